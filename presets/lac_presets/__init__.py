@@ -1,0 +1,1 @@
+"""Built-in presets: short TOML files, data only."""
