@@ -1,0 +1,68 @@
+"""Validated keyword arguments: each is declared once, as a field of a frozen dataclass."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+
+def positive(default: float) -> Any:
+    """Declare a number that must be above zero."""
+    return field(default=default, metadata={"sign": "positive"})
+
+
+def non_negative(default: float) -> Any:
+    """Declare a number that may be zero, but not less."""
+    return field(default=default, metadata={"sign": "zero or positive"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameters:
+    """Fields with a boolean default are switches; all others are finite numbers."""
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        given = dict(keywords)
+        # Libraries that ask for a render mode retry without one after a TypeError.
+        if given.pop("render_mode", None) is not None:
+            raise TypeError("this environment renders no images; leave render_mode out")
+        valid = [declared.name for declared in fields(cls)]
+        for name in given:
+            if name not in valid:
+                raise ValueError(f"unknown parameter {name!r}; choose from {', '.join(valid)}")
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            name, value = declared.name, getattr(self, declared.name)
+            if isinstance(declared.default, bool):
+                checked: float = _switch(name, value)
+            else:
+                checked = _number(name, value, declared.metadata.get("sign"), declared.default)
+            object.__setattr__(self, name, checked)
+
+
+def _switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
+def _number(name: str, value: object, sign: str | None, default: object) -> float:
+    def refusal(requirement: str) -> ValueError:
+        return ValueError(f"{name} must be {requirement}, not {value!r} (the default is {default})")
+
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise refusal("a number")
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    if not math.isfinite(number):
+        raise refusal("finite")
+    if sign is not None and (number < 0 or (number == 0 and sign == "positive")):
+        raise refusal(sign)
+    return number
