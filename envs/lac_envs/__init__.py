@@ -6,3 +6,4 @@ from gymnasium.envs.registration import register
 register("lac/CartPole-v0", "lac_envs.cartpole:CartPoleEnv", max_episode_steps=250)
 register("lac/GRN-v0", "lac_envs.grn:GRNEnv", max_episode_steps=400)
 register("lac/CompGRN-v0", "lac_envs.grn:CompGRNEnv", max_episode_steps=400)
+register("lac/FetchReach-v0", "lac_envs.fetch:FetchReachEnv", max_episode_steps=200)

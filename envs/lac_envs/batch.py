@@ -107,7 +107,8 @@ class _ProcessNoise:
         for slot in np.flatnonzero(position == 0).tolist():
             if (generator := self.generators[slot]) is not None:
                 generator.random(out=self._uniform[slot])
-        return (self._uniform[self._slots, position].T - 0.5) * (2 * self._amplitude)
+        uniform: Float64 = self._uniform[self._slots, position].T
+        return (uniform - 0.5) * (2 * self._amplitude)
 
 
 def checked_state(plant: Plant, value: Any) -> Float64:

@@ -38,10 +38,10 @@ class CartPole(Plant):
     semi_implicit: bool = False
     terminate: bool = True
 
-    def action_space(self) -> Box:
+    def action_space(self) -> Box[np.float32]:
         return Box(-self.max_force, self.max_force, shape=(1,))
 
-    def observation_space(self) -> Box:
+    def observation_space(self) -> Box[np.float32]:
         high = np.array(
             [2 * self.max_position, DECLARED_MAX_SPEED, 2 * self.max_angle, DECLARED_MAX_SPEED],
             dtype=np.float32,

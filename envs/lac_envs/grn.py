@@ -50,10 +50,10 @@ class GRN(Plant):
         """Each gene is repressed by the protein of the one before it in the ring."""
         return self.genes + np.roll(np.arange(self.genes), 1)
 
-    def action_space(self) -> Box:
+    def action_space(self) -> Box[np.float32]:
         return Box(0.0, 1.0, shape=(self.genes,))
 
-    def observation_space(self) -> Box:
+    def observation_space(self) -> Box[np.float32]:
         lowest_reference = min(0.0, self.reference_offset - self.reference_amplitude)
         low = np.array([0.0] * self.state_size + [lowest_reference, -np.inf], dtype=np.float32)
         return Box(low, np.full_like(low, np.inf))
