@@ -1,0 +1,1 @@
+"""Settings: their schema, presets, and the plan of runs that a command asks for."""

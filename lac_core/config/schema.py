@@ -1,0 +1,237 @@
+"""Every setting, declared once with its default, range and help.
+
+A run's identity is a hash of the settings that differ from these defaults, so a default never
+changes. They are the thesis's settings for LAC on the GRN.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from lac_core.errors import UsageError, suggest
+
+Layers = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
+]
+Rate = Annotated[float, Field(gt=0, le=1)]
+
+
+def _setting(default: Any, text: str, **limits: Any) -> Any:
+    return Field(default=default, description=text, **limits)
+
+
+class Settings(BaseModel):
+    """One condition: everything that decides a run's result, except its seed."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    algo: Literal["lac", "latc", "sac"] = _setting(
+        "lac", "Lyapunov Actor-Critic, its twin-critic variant, or Soft Actor-Critic."
+    )
+    env: str = _setting("", "A Gymnasium id, module:id, or path/to/plant.py:ClassName.")
+    epochs: int = _setting(49, "Length of training, in epochs.", ge=1, le=100_000)
+    alpha3: float = _setting(
+        1.0, "α₃, the strictness of stability: L must fall by α₃ × cost a step.", ge=0, le=100
+    )
+    horizon: Annotated[int, Field(ge=1, le=1000)] | Literal["inf"] = _setting(
+        5, "Number of costs that the critic learns to sum, or inf for a discounted sum."
+    )
+    gamma: float = _setting(0.995, "Discount of the infinite horizon.", ge=0, le=1)
+
+    env_kwargs: dict[str, JsonValue] = _setting(
+        {}, "Keyword arguments of the environment; set one as env_kwargs.NAME=VALUE."
+    )
+    max_episode_steps: Annotated[int, Field(ge=1, le=100_000)] | Literal["auto"] = _setting(
+        "auto", "Time limit of an episode; auto takes the environment's own."
+    )
+    reward_is_cost: bool = _setting(
+        False, "The environment returns a cost in the reward slot, as stable-gym does."
+    )
+    cost_offset: float = _setting(
+        0.0, "Added to the training cost first. Reported cost is never changed.", ge=-1e9, le=1e9
+    )
+    cost_scale: float = _setting(1.0, "Multiplies the training cost second.", gt=0, le=1e9)
+    cost_transform: Literal["none", "sqrt", "log1p"] = _setting(
+        "none", "Applied to the training cost last; sqrt and log1p sharpen small errors."
+    )
+    obs_scaling: Literal["fixed", "running"] = _setting(
+        "fixed",
+        "fixed uses obs_offset and obs_scale; running uses the mean and SD of all seen so far.",
+    )
+    obs_offset: tuple[float, ...] = _setting(
+        (), "Subtracted from observations: one number an entry, or none."
+    )
+    obs_scale: tuple[Annotated[float, Field(gt=0)], ...] = _setting(
+        (), "Divides observations after the offset: one number an entry, or none."
+    )
+    critic_actions: Literal["env", "unit"] = _setting(
+        "env", "The critic sees actions in environment units, or scaled to [−1, 1]."
+    )
+
+    actor: Layers = _setting((256, 256), "Widths of the actor's hidden layers.")
+    critic: Layers = _setting(
+        (256, 256, 16),
+        "Widths of the critic's ReLU layers. L sums the squares of the last; Q adds an output.",
+    )
+    batch_size: int = _setting(256, "Transitions in one update.", ge=1, le=65_536)
+    buffer_size: int = _setting(1_000_000, "Transitions kept for replay.", ge=1, le=100_000_000)
+    steps_per_epoch: int = _setting(2048, "Environment steps in an epoch.", ge=1, le=10_000_000)
+    update_after: int = _setting(
+        1000, "The step after which the first burst of updates comes.", ge=1, le=100_000_000
+    )
+    update_every: int = _setting(100, "Steps between bursts of updates.", ge=1, le=1_000_000)
+    update_ratio: float = _setting(0.8, "Updates per environment step.", gt=0, le=100)
+
+    lr_actor: Rate = _setting(1e-4, "Initial learning rate of the actor.")
+    lr_critic: Rate = _setting(3e-4, "Initial learning rate of the critic.")
+    lr_beta: float = _setting(
+        1e-4, "Initial learning rate of the temperature β; 0 fixes β.", ge=0, le=1
+    )
+    lr_lambda: float = _setting(
+        3e-4, "Learning rate of the multiplier λ, which does not decay; 0 fixes λ.", ge=0, le=1
+    )
+    lr_decay: Literal["step", "epoch"] = _setting(
+        "step", "Learning rates fall linearly, at every burst of updates or once an epoch."
+    )
+    lr_final_ratio: float = _setting(
+        1e-5, "Final learning rate ÷ initial; 1 keeps the rates constant.", ge=0, le=1
+    )
+    tau: Rate = _setting(0.005, "Share by which target networks move after each update.")
+    beta0: float = _setting(2.0, "Initial entropy temperature β.", gt=0, le=1000)
+    lambda0: Rate = _setting(0.99, "Initial Lagrange multiplier λ.")
+    target_entropy: Annotated[float, Field(ge=-1000, le=1000)] | Literal["auto"] = _setting(
+        "auto", "Entropy that β steers towards; auto is −(action dimension)."
+    )
+
+    test_episodes: int = _setting(10, "Deterministic episodes in each test.", ge=1, le=1000)
+    test_every: int = _setting(
+        1, "Epochs between tests. The last epoch is always tested.", ge=1, le=100_000
+    )
+    keep_buffer: bool = _setting(False, "Keep the replay buffer on disk when training ends.")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_people_type_it(cls, value: Any, info: ValidationInfo) -> Any:
+        name = str(info.field_name)
+        if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
+            raise ValueError("not a yes-or-no setting")
+        if isinstance(value, str):
+            value = value.strip() if name == "env" else value.strip().lower()
+        if name == "horizon" and value in (math.inf, "infinite", "infinity", "∞"):
+            return "inf"
+        return value
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.update_after > self.total_steps:
+            raise UsageError(
+                f"Nothing would be learned: training ends at step {self.total_steps}, before "
+                f"update_after = {self.update_after}. Raise epochs or lower update_after."
+            )
+        for name in ("update_after", "buffer_size"):
+            if self.horizon != "inf" and getattr(self, name) < self.horizon:
+                raise UsageError(
+                    f"{name} = {getattr(self, name)} is less than horizon = {self.horizon}, so "
+                    f"no target would be known in time. Raise {name}."
+                )
+        return self
+
+    @property
+    def total_steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+    def unused(self) -> set[str]:
+        """Settings that have no effect on this condition."""
+        names = {"alpha3", "lambda0", "lr_lambda"} if self.algo == "sac" else set()
+        if self.horizon != "inf":
+            names |= {"gamma", "tau"}
+        if self.obs_scaling == "running":
+            names |= {"obs_offset", "obs_scale"}
+        return names
+
+    def in_use(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
+        """The settings that take effect, as plain data."""
+        return self.model_dump(
+            mode="json", exclude=self.unused(), exclude_defaults=exclude_defaults
+        )
+
+
+#: Members of one batched trainer may differ in these, and in nothing else but the seed.
+PER_MEMBER = frozenset(
+    {"alpha3", "gamma", "tau", "beta0", "lambda0", "target_entropy"}
+    | {"lr_actor", "lr_critic", "lr_beta", "lr_lambda"}
+)
+
+#: These describe one environment, and are dropped when another is chosen.
+ENV_BOUND = frozenset(
+    {"env_kwargs", "max_episode_steps", "reward_is_cost", "cost_offset", "cost_scale"}
+    | {"obs_offset", "obs_scale", "target_entropy"}
+)
+
+_SCHEMAS = Settings.model_json_schema()["properties"]
+
+
+def check_name(name: str) -> None:
+    """Refuse an unknown setting."""
+    if name in ("seed", "seeds"):
+        raise UsageError("Give seeds as --seeds 1,2,3, or as seeds = [1, 2, 3] in a preset.")
+    if name not in _SCHEMAS:
+        raise UsageError(
+            f"Unknown setting {name!r}.{suggest(name, _SCHEMAS)} `lac presets NAME` lists them."
+        )
+
+
+def kind(name: str) -> str:
+    """The JSON type of a setting's usual value: integer, number, string, array and so on."""
+    schema = _SCHEMAS[name]
+    return str(schema.get("anyOf", [schema])[0]["type"])
+
+
+def allowed(name: str) -> str:
+    """The values that a setting takes, in words."""
+    return _in_words(_SCHEMAS[name])
+
+
+def _in_words(schema: Mapping[str, Any]) -> str:
+    if "anyOf" in schema:
+        return ", or ".join(map(_in_words, schema["anyOf"]))
+    if "enum" in schema or "const" in schema:
+        return " or ".join(schema.get("enum") or [schema["const"]])
+    if schema["type"] == "array":
+        count = f" of {schema['minItems']} to {schema['maxItems']}" if "maxItems" in schema else ""
+        return f"a list{count}, each {_in_words(schema['items'])}"
+    noun = {
+        "integer": "a whole number",
+        "number": "a number",
+        "boolean": "true or false",
+        "string": "text",
+        "object": "a table of finite numbers, text, lists and true or false",
+    }[schema["type"]]
+    limits = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
+    return " ".join(
+        [noun, *(f"{word} {schema[key]:.10g}" for key, word in limits.items() if key in schema)]
+    )
+
+
+def validate(values: Mapping[str, Any]) -> Settings:
+    """Build settings, or explain the first value that is wrong."""
+    for name in values:
+        check_name(name)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        raise UsageError(
+            f"{name} = {values[name]!r:.80} is not allowed. It must be {allowed(name)}."
+        ) from None
