@@ -1,0 +1,1 @@
+"""LAC, LATC and SAC, as batched tensor programs with a leading member axis."""
