@@ -1,0 +1,1 @@
+"""Any Gymnasium environment, made, checked and stepped in batches."""

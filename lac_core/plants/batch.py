@@ -1,0 +1,127 @@
+"""Step many copies of an environment together, and turn rewards into costs."""
+
+import traceback
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from lac_core.plants.facts import PlantSource
+from lac_core.plants.make import Env, describe, make_env
+from lac_envs.analytic import AnalyticEnv, PlantBatch
+
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.floating[Any]]
+
+
+class Step(NamedTuple):
+    """One row a slot. Rows of inactive slots mean nothing."""
+
+    obs: Floats
+    cost: Floats
+    terminated: Flags
+    #: Terminated or truncated.
+    ended: Flags
+
+
+class Fault(NamedTuple):
+    cause: str
+    trace: str = ""
+
+
+def cost_of(reward: Any, source: PlantSource) -> Any:
+    """The one place where Gymnasium's reward becomes a cost."""
+    return reward if source.reward_is_cost else 0.0 - reward
+
+
+def flatten(env: Env, obs: Any) -> Floats:
+    space = env.observation_space
+    # Gymnasium would round a Box's observation to the declared dtype, integers included.
+    flat = obs if isinstance(space, spaces.Box) else spaces.flatten(space, obs)
+    return np.array(flat, np.float32).reshape(-1)
+
+
+def as_action(env: Env, row: Floats) -> Any:
+    return row.astype(env.action_space.dtype).reshape(env.action_space.shape or ())
+
+
+def steps_in_batches(env: Env) -> bool:
+    """Only our own ids do: a user's subclass or wrapper may change what a step is."""
+    ours = env.spec is not None and env.spec.namespace == "lac"
+    return ours and isinstance(env.unwrapped, AnalyticEnv)
+
+
+class EnvBatch:
+    """`size` independent slots. A slot that raises or goes non-finite is listed in `faults`."""
+
+    def __init__(self, source: PlantSource, episode_steps: int, size: int) -> None:
+        self.faults: dict[int, Fault] = {}
+        self._source, self._episode_steps = source, episode_steps
+        self._steps = np.zeros(size, np.int64)
+        self._envs = [first := make_env(source)]
+        self._obs_size = spaces.flatdim(first.observation_space)
+        self._plants: PlantBatch | None = None
+        if steps_in_batches(first) and isinstance(first.unwrapped, AnalyticEnv):
+            self._plants = first.unwrapped.batch(size)
+        else:
+            self._envs += [make_env(source) for _ in range(size - 1)]
+
+    def reset(self, slot: int, seed: int) -> Floats:
+        self._steps[slot] = 0
+        obs: Floats = np.zeros(self._obs_size, np.float32)
+        try:
+            if self._plants:
+                obs[:] = self._plants.reset(slot, seed)
+            else:
+                obs[:] = flatten(self._envs[slot], self._envs[slot].reset(seed=seed)[0])
+        except (Exception, SystemExit) as error:
+            self._raised(slot, "reset", error)
+        self._check_finite(slot, obs, 0.0)
+        return obs
+
+    def step(self, actions: Floats, active: Flags) -> Step:
+        self._steps += 1
+        ended = self._steps >= self._episode_steps
+        obs: Floats
+        reward: Floats
+        if self._plants:
+            obs, reward, terminated = self._plants.step(actions)
+        else:
+            obs, reward, terminated = self._step_each(actions, active, ended)
+        cost = cost_of(reward, self._source)
+        if not (np.isfinite(obs).all() and np.isfinite(cost).all()):
+            for slot in np.flatnonzero(active).tolist():
+                self._check_finite(slot, obs[slot], cost[slot])
+        return Step(obs, cost, terminated, ended | terminated)
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+    def _step_each(
+        self, actions: Floats, active: Flags, truncated: Flags
+    ) -> tuple[Floats, Floats, Flags]:
+        size = len(self._envs)
+        obs, reward = np.zeros((size, self._obs_size), np.float32), np.zeros(size)
+        terminated = np.zeros(size, np.bool_)
+        for slot in np.flatnonzero(active).tolist():
+            env = self._envs[slot]
+            try:
+                raw, gain, failed, timed_out, _ = env.step(as_action(env, actions[slot]))
+                obs[slot], reward[slot] = flatten(env, raw), np.asarray(gain).item()
+                terminated[slot] = bool(failed)
+                truncated[slot] |= bool(timed_out)
+            except (Exception, SystemExit) as error:
+                self._raised(slot, "step", error)
+        return obs, reward, terminated
+
+    def _raised(self, slot: int, method: str, error: BaseException) -> None:
+        cause = f"the environment's {method} raised {describe(error)}"
+        self.faults.setdefault(slot, Fault(cause, traceback.format_exc()))
+
+    def _check_finite(self, slot: int, obs: Floats, cost: float) -> None:
+        for entry in np.flatnonzero(~np.isfinite(obs))[:1]:
+            self.faults.setdefault(slot, Fault(f"observation[{entry}] is {obs[entry]}"))
+        if not np.isfinite(cost):
+            self.faults.setdefault(slot, Fault(f"the cost is {cost}"))

@@ -1,0 +1,235 @@
+"""The one training loop: step, update in bursts, test after each epoch."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from lac_core.config.schema import Settings
+from lac_core.config.workload import Workload, rate_factor, updates_by
+from lac_core.learners.learner import Batch
+from lac_core.learners.losses import LEARNERS, Lac
+from lac_core.learners.policy import Actor, Floats, Network, Policy
+from lac_core.plants.batch import EnvBatch, Fault
+from lac_core.plants.facts import PlantFacts, PlantSource
+from lac_core.training.collector import Collector
+from lac_core.training.replay import Replay
+from lac_core.training.roster import Roster
+from lac_core.training.scaling import ObsScaling
+from lac_core.training.streams import Purpose, generator
+from lac_core.training.testing import run_tests
+
+# Batches are drawn for several updates at once, within these bounds on pause and memory.
+_CHUNK_FLOPS, _CHUNK_BYTES = 8e9, 4e6
+
+
+class Trainer:
+    """Trains members in lockstep. Each gets the result that it would get alone."""
+
+    def __init__(
+        self,
+        members: Sequence[Settings],
+        seeds: Sequence[int],
+        source: PlantSource,
+        facts: PlantFacts,
+        device: str = "cpu",
+    ) -> None:
+        self.settings = settings = members[0]
+        self._seeds, self._facts, count = seeds, facts, len(seeds)
+        self._box = np.array(facts.action_low, np.float32), np.array(facts.action_high, np.float32)
+        weights, self._replay_rngs, self._noise_rngs = (
+            [generator(seed, purpose) for seed in seeds]
+            for purpose in (Purpose.WEIGHTS, Purpose.REPLAY, Purpose.UPDATE_NOISE)
+        )
+        self.learner = LEARNERS[settings.algo](
+            members, facts.obs_size, self._box, weights, torch.device(device)
+        )
+        workload = Workload(settings, facts.obs_size, facts.action_size)
+        horizon = 1 if settings.horizon == "inf" else settings.horizon
+        self.replay = Replay(
+            count, workload.replay_rows, facts.obs_size, facts.action_size, horizon
+        )
+        self.roster = Roster(count)
+        self._scaling = ObsScaling(settings, count, facts.obs_size)
+        self._collector = Collector(settings, seeds, source, facts, self.replay, self.roster)
+        self._test_envs = EnvBatch(source, facts.episode_steps, count * settings.test_episodes)
+        batch_bytes = settings.batch_size * self.replay.rows[:, 0].nbytes
+        self._chunk = math.ceil(
+            min(_CHUNK_FLOPS / (count * workload.update_flops), _CHUNK_BYTES / batch_bytes)
+        )
+
+        self.epochs = self.updates = 0
+        #: For each member, one row of metrics an epoch.
+        self.history: list[list[dict[str, Any]]] = [[] for _ in seeds]
+        #: Sums of the metrics over this epoch's updates, and of the cost over its steps.
+        self._update_sums: dict[str, Floats] = {}
+        self._cost_sum = np.zeros(count)
+        self._started_at = np.full(count, time.monotonic())
+
+    @property
+    def steps(self) -> int:
+        return self.replay.steps
+
+    @property
+    def finished(self) -> bool:
+        return self.epochs == self.settings.epochs
+
+    def work(self) -> Iterator[None]:
+        """Train, yielding at short intervals. A snapshot taken at any yield resumes exactly."""
+        settings = self.settings
+        if self.steps == 0:
+            for member in self.roster.present():
+                self._collector.begin(member)
+        actor = self._actor()
+        while not self.finished and self.roster.active.any():
+            due = updates_by(settings, self.steps)
+            if self.updates < due:
+                self._update(min(self._chunk, due - self.updates))
+                if self.updates == due:
+                    actor = self._actor()
+            elif self.steps == (self.epochs + 1) * settings.steps_per_epoch:
+                yield from self._end_epoch(actor)
+            else:
+                self._scaling.observe(self._collector.obs, self.steps + 1)
+                self._cost_sum += self._collector.step(actor)
+            yield
+
+    def close(self) -> None:
+        self._collector.envs.close()
+        self._test_envs.close()
+
+    def _actor(self) -> Actor:
+        network = self.learner.export(self.learner.actor)
+        return Actor(network, self._scaling.offset, self._scaling.scale, *self._box)
+
+    def _update(self, count: int) -> None:
+        self._scaling.refresh(self.steps)
+        self.learner.set_rate_factor(rate_factor(self.settings, self.steps))
+        results = [self.learner.update(batch) for batch in self._batches(count)]
+        self.updates += count
+        for name in sorted(results[0], key=lambda name: name != "critic_loss"):
+            values = torch.stack([result[name] for result in results])[:, :, 0].cpu().numpy()
+            # Summed one by one, so that the size of a chunk cannot change the rounding.
+            before = self._update_sums.get(name, np.zeros(values.shape[1]))
+            self._update_sums[name] = np.vstack([before, values]).cumsum(0)[-1]
+            for update, member in np.argwhere(~np.isfinite(values) & self.roster.active).tolist():
+                cause = (
+                    f"{name} is {values[update, member]}. Lower the learning rates, or scale the "
+                    "inputs and the cost (obs_scaling, cost_scale, cost_transform)."
+                )
+                self.roster.fail(member, f"In the updates after step {self.steps:,}", Fault(cause))
+
+    def _batches(self, count: int) -> Iterator[Batch]:
+        replay, size, members = self.replay, self.settings.batch_size, len(self._seeds)
+        rows = np.zeros((members, count, replay.rows.shape[2], size), np.float32)
+        noise = np.zeros(
+            (members, count, self.learner.draws, self._facts.action_size, size), np.float32
+        )
+        for member in self.roster.present():
+            rows[member] = replay.sample(member, self._replay_rngs[member], (count, size)).mT
+            self._noise_rngs[member].standard_normal(dtype=np.float32, out=noise[member])
+        for obs in (rows[:, :, replay.obs], rows[:, :, replay.next_obs]):
+            obs -= self._scaling.offset[..., None]
+            obs /= self._scaling.scale[..., None]
+        device = self.learner.device
+        fields = torch.from_numpy(rows).to(device)[:, :, :-1].split(replay.widths, dim=2)
+        draws = torch.from_numpy(noise).to(device).transpose(0, 2)
+        return map(Batch, *(field.unbind(1) for field in (*fields, draws)))
+
+    def _end_epoch(self, actor: Actor) -> Iterator[None]:
+        settings, epoch = self.settings, self.epochs + 1
+        tests: Sequence[dict[str, Any]] = [
+            dict.fromkeys(("test_cost", "test_failures", "test_length"))
+        ] * len(self._seeds)
+        if epoch % settings.test_every == 0 or epoch == settings.epochs:
+            tests = yield from run_tests(
+                self._test_envs,
+                actor,
+                self._seeds,
+                epoch,
+                settings.test_episodes,
+                self.roster,
+                self.steps,
+            )
+        updates = self.updates - updates_by(settings, self.steps - settings.steps_per_epoch)
+        means = {name: total / updates for name, total in sorted(self._update_sums.items())}
+        if isinstance(self.learner, Lac) and not means:
+            means["lambda"] = self.learner.multiplier()[:, 0].cpu().numpy()
+        means["train_step_cost"] = self._cost_sum / settings.steps_per_epoch
+        for member in self.roster.present():
+            self.history[member].append(
+                {"epoch": epoch, "steps": self.steps, "updates": self.updates}
+                | {"seconds": round(self._seconds(member), 3), **tests[member]}
+                | {name: float(values[member]) for name, values in means.items()}
+            )
+        self.epochs, self._update_sums = epoch, {}
+        self._cost_sum[:] = 0
+
+    def _seconds(self, member: int) -> float:
+        return float(time.monotonic() - self._started_at[member])
+
+    def policy(self, member: int) -> Policy:
+        """One member's controller as it is now."""
+
+        def one(stack: Network, index: int) -> Network:
+            return [(weights[index], biases[index]) for weights, biases in stack]
+
+        stack, copies = self._actor(), self.learner.critic.copies
+        critics = self.learner.export(self.learner.critic)
+        lyapunov = range(copies) if isinstance(self.learner, Lac) else ()
+        scaling = stack.obs_offset[member], stack.obs_scale[member]
+        return Policy(
+            Actor(one(stack.network, member), *scaling, *self._box),
+            [one(critics, member * copies + copy) for copy in lyapunov],
+            self.settings.critic_actions == "env",
+            tuple(self._facts.action_shape),
+            tuple(self._facts.obs_shape),
+            self._facts.obs_keys,
+        )
+
+    def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
+        """All of one member's state but its replay: arrays, and plain data."""
+        collector = self._collector
+        arrays = self.learner.state(member)
+        arrays |= {name: array[member] for name, array in self._arrays().items()}
+        actions = np.array(collector.actions[member], np.float32)
+        arrays["episode.actions"] = actions.reshape(-1, self._facts.action_size)
+        return arrays, {
+            "position": [self.steps, self.updates, self.epochs],
+            "seconds": self._seconds(member),
+            "episode": collector.episodes[member],
+            "streams": [rng.bit_generator.state for rng in self._streams(member)],
+            "cost_sum": float(self._cost_sum[member]),
+            "update_sums": {name: float(sums[member]) for name, sums in self._update_sums.items()},
+            "history": self.history[member],
+        }
+
+    def restore(self, snapshots: Sequence[tuple[dict[str, Floats], dict[str, Any]]]) -> None:
+        """Take up snapshots of one position, a member each. Then fill `replay`, and `resume`."""
+        self.replay.steps, self.updates, self.epochs = snapshots[0][1]["position"]
+        for member, (arrays, data) in enumerate(snapshots):
+            self.learner.restore(member, arrays)
+            for name, array in self._arrays().items():
+                array[member] = arrays[name]
+            for rng, state in zip(self._streams(member), data["streams"], strict=True):
+                rng.bit_generator.state = state
+            for name, total in data["update_sums"].items():
+                self._update_sums.setdefault(name, np.zeros(len(snapshots)))[member] = total
+            self._cost_sum[member] = data["cost_sum"]
+            self._started_at[member] = time.monotonic() - data["seconds"]
+            self._collector.episodes[member] = data["episode"]
+            self._collector.actions[member] = list(arrays["episode.actions"])
+            self.history[member] = data["history"]
+
+    def resume(self) -> list[int]:
+        """Bring the environments to the restored state. Returns the members where that failed."""
+        return [] if self.finished else self._collector.resume()
+
+    def _arrays(self) -> dict[str, Floats]:
+        return {"episode.obs": self._collector.obs, **self._scaling.arrays()}
+
+    def _streams(self, member: int) -> list[np.random.Generator]:
+        return [self._collector.rngs[member], self._replay_rngs[member], self._noise_rngs[member]]
