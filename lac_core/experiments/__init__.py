@@ -1,0 +1,1 @@
+"""Launch, schedule, stop and resume runs."""

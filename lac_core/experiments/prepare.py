@@ -1,0 +1,104 @@
+"""Turn a plan into runs, and refuse what cannot work, before anything is written."""
+
+import json
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from lac_core.config.plan import Plan
+from lac_core.config.presets import short_env
+from lac_core.config.schema import Settings
+from lac_core.errors import StoreError, UsageError
+from lac_core.experiments.cores import allowed_cores
+from lac_core.plants.facts import PlantFacts, PlantReport, PlantSource
+from lac_core.plants.probe import probe
+from lac_core.store.create import Layout, condition_id, provenance
+from lac_core.store.metrics import read_metrics
+from lac_core.store.run import POLICY, Run
+from lac_core.store.status import State, read_status
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Runs that may not exist yet. `code` holds the plant file's text, by condition."""
+
+    out: Path
+    runs: list[Run]
+    code: dict[str, str | None]
+    notes: list[str]
+
+
+def prepare(plan: Plan, out: str | Path) -> Prepared:
+    """Try each environment of the plan, and name each run's folder."""
+    out = Path(out).expanduser().absolute()
+    if not all(condition.settings.env for condition in plan.conditions):
+        raise UsageError(
+            f"{plan.name} names no environment. Add --set env=ID or --set env=plant.py:ClassName; "
+            "`lac envs` lists ours."
+        )
+    in_use = [condition.settings.in_use() for condition in plan.conditions]
+    sources = [PlantSource.of(settings, str(Path.cwd())) for settings in in_use]
+    keys = [json.dumps(asdict(source), sort_keys=True) for source in sources]
+    distinct = dict(zip(keys, sources, strict=True))
+    reports = dict(zip(distinct, probe(list(distinct.values())), strict=True))
+
+    layout, origin = Layout(out, plan.name), provenance()
+    runs, code, notes = [], {}, dict.fromkeys(plan.notes)
+    for condition, settings, key in zip(plan.conditions, in_use, keys, strict=True):
+        plant = _usable(reports[key], condition.settings, notes)
+        identity = condition_id(condition.settings, plant)
+        code[identity] = reports[key].code
+        for seed in plan.seeds:
+            folder = layout.folder(condition.label, identity, seed)
+            runs.append(
+                Run(folder, plan.name, condition.label, identity, seed, settings, plant, origin)
+            )
+    return Prepared(out, runs, code, list(notes))
+
+
+def _usable(report: PlantReport, settings: Settings, notes: dict[str, None]) -> PlantFacts:
+    env = short_env(settings.env)
+    if report.facts is None:
+        problems = " ".join(finding.detail for finding in report.findings if finding.blocks)
+        raise UsageError(f"Cannot use {env}. {problems}")
+    may_be_negative = settings.algo == "sac" or settings.cost_offset > 0
+    for finding in report.findings:
+        if not finding.passed and not (finding.check == "cost" and may_be_negative):
+            notes[f"{env}: {finding.detail}"] = None
+    for name in {"obs_offset", "obs_scale"} - settings.unused():
+        if (size := len(getattr(settings, name))) not in (0, report.facts.obs_size):
+            raise UsageError(
+                f"{name} has {size} numbers, and {env} observes {report.facts.obs_size}. Give one "
+                "for each, or set obs_scaling=running."
+            )
+    return report.facts
+
+
+def needs_training(run: Run) -> bool:
+    """Not in anyone's hands, and not done. A done run that lost a file gets it back by resuming."""
+    state = read_status(run.path).state
+    if state is not State.DONE:
+        return not state.live
+    try:
+        read_metrics(run.path, run.settings["epochs"])
+    except StoreError:
+        return True
+    return not (run.path / POLICY).exists()
+
+
+def check_jobs(jobs: int | None) -> int:
+    """The number of workers to use: `jobs`, within the cores that this process is allowed."""
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"--jobs must be at least 1, not {jobs}.")
+    return min(jobs or sys.maxsize, len(allowed_cores()))
+
+
+def check_device(device: str) -> None:
+    if device not in ("cpu", "cuda"):
+        raise UsageError(f"--device must be cpu or cuda, not {device!r}.")
+    test = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    if device == "cuda" and subprocess.run([sys.executable, "-P", "-c", test]).returncode:
+        raise UsageError(
+            "PyTorch sees no GPU here. Use --device cpu, or install a CUDA build of torch."
+        )
