@@ -1,0 +1,21 @@
+"""Learn controllers that come with evidence of stability."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lac_core.errors import LacError, RunError, StoreError, UsageError
+    from lac_core.experiments.api import train
+    from lac_core.reports.summary import table
+    from lac_core.store.policy import load_policy
+
+__all__ = ["LacError", "RunError", "StoreError", "UsageError", "load_policy", "table", "train"]
+
+_HOMES = {"train": "experiments.api", "table": "reports.summary", "load_policy": "store.policy"}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `lac --help` pays for none of them.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'errors')}"), name)

@@ -1,0 +1,36 @@
+"""The list of commands, and the exit status of an error."""
+
+import sys
+
+import typer
+
+from lac_core.cli import catalogue, results, training
+from lac_core.cli.common import say
+from lac_core.errors import LacError, RunError
+
+app = typer.Typer(
+    help="Learn controllers that come with evidence of stability. Try: lac run --preset demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    training.run,
+    results.ls,
+    training.stop,
+    training.resume,
+    results.table,
+    catalogue.presets,
+    catalogue.envs,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="lac")
+    except LacError as error:
+        say(f"Error: {error}")
+        sys.exit(1 if isinstance(error, RunError) else 2)

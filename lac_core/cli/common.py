@@ -1,0 +1,68 @@
+"""Options and output that the commands share."""
+
+import shutil
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lac_core.errors import UsageError
+from lac_core.reports.formats import Format, printable, render
+
+if TYPE_CHECKING:
+    from lac_core.store.run import Run
+
+DEFAULT_OUT = Path("runs")
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", "-f", case_sensitive=False, help="How to print the rows.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeat for more."),
+]
+PathsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[PATH]...", help="A run's folder, or any folder above it. Default: ./runs"
+    ),
+]
+
+
+def say(message: str) -> None:
+    """Messages go to standard error, so that standard output holds only rows."""
+    print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
+
+
+def show(rows: Sequence[Mapping[str, Any]], form: Format, keys: int = 0) -> None:
+    sys.stdout.write(render(rows, form, keys, shutil.get_terminal_size((100, 24)).columns))
+
+
+def show_table(runs: Iterable["Run"], form: Format, window: int) -> None:
+    from lac_core.reports.summary import FIRST_STATISTIC, summarise
+
+    rows, notes = summarise(runs, window)
+    for note in notes:
+        say(note)
+    show(rows, form, keys=list(rows[0]).index(FIRST_STATISTIC))
+
+
+def find_runs(paths: Sequence[Path] | None) -> list["Run"]:
+    """The runs under `paths`. Says which cannot be opened, and refuses if that leaves none."""
+    from lac_core.store.run import open_runs
+
+    runs, unreadable = open_runs(paths or [DEFAULT_OUT])
+    if not runs:
+        where = ", ".join(map(str, paths or [DEFAULT_OUT]))
+        raise UsageError(
+            "\n".join(unreadable.values()) or f"There are no runs in {where}. `lac run` starts one."
+        )
+    for problem in unreadable.values():
+        say(problem)
+    return runs
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

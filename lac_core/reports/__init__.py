@@ -1,0 +1,1 @@
+"""Statistics and tables, read from run folders."""

@@ -1,0 +1,148 @@
+"""Rows as text, CSV, Markdown, LaTeX or JSON. Users' text stays text in each."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any
+
+import orjson
+from rich.cells import cell_len
+
+Row = dict[str, Any]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    CSV = "csv"
+    MD = "md"
+    LATEX = "latex"
+    JSON = "json"
+
+
+_NARROWEST_BLOCK = 40
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    # After \\ or a rule, these would be read as the command's options.
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}
+    | {"α": r"$\alpha$", "β": r"$\beta$", "λ": r"$\lambda$", "₃": "$_3$", "√": r"$\surd$"}
+    | {"−": "$-$", "±": r"$\pm$", "≤": r"$\le$", "≥": r"$\ge$", "×": r"$\times$"}
+)
+
+
+def render(rows: Sequence[Mapping[str, Any]], form: Format, keys: int = 0, width: int = 100) -> str:
+    """CSV and JSON keep every digit.
+
+    Text leaves out empty columns. If `keys` leading columns name a row, it is folded into
+    blocks that fit `width` and repeat them.
+    """
+    if form is Format.JSON:
+        return orjson.dumps(rows, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    if not rows:
+        return ""
+    names = list(rows[0])
+    if form is Format.CSV:
+        text = io.StringIO()
+        lines = [names, *([row[name] for name in names] for row in rows)]
+        csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
+        return text.getvalue()
+    columns = [_Column(name, [row[name] for row in rows], i < keys) for i, name in enumerate(names)]
+    if form is Format.TEXT:
+        return _text([column for column in columns if not column.is_empty], width)
+    return _markdown(columns) if form is Format.MD else _latex(columns)
+
+
+def number(value: float) -> str:
+    """Four significant digits, and an exponent only far from 1."""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None or not math.isfinite(seconds):
+        return ""
+    minutes = round(seconds / 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if seconds >= 100 else f"{seconds:.0f} s"
+
+
+def printable(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+class _Column:
+    def __init__(self, name: str, values: Sequence[Any], is_key: bool) -> None:
+        self.is_key = is_key
+        self.is_empty = all(value in (None, "") for value in values)
+        self.is_numeric = not any(isinstance(value, str | bool) for value in values)
+        self.cells = [printable(name), *(self._cell(value) for value in values)]
+        self.width = max(map(cell_len, self.cells))
+
+    def _cell(self, value: Any) -> str:
+        if value is None:
+            return "-"
+        if isinstance(value, bool):
+            return str(value).lower()
+        # A setting is shown exactly: two conditions must not look alike.
+        return (
+            number(value) if isinstance(value, float) and not self.is_key else printable(str(value))
+        )
+
+    def padded(self) -> list[str]:
+        gaps = (" " * (self.width - cell_len(cell)) for cell in self.cells)
+        pairs = zip(gaps, self.cells, strict=True)
+        return [gap + cell if self.is_numeric else cell + gap for gap, cell in pairs]
+
+
+def _csv_cell(value: Any) -> Any:
+    # A spreadsheet would run such text as a formula.
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _text(columns: Sequence[_Column], width: int) -> str:
+    keys = [column for column in columns if column.is_key]
+    if not keys:
+        return _text_block(columns)
+    room = width - sum(column.width + 2 for column in keys)
+    blocks: list[list[_Column]] = [[]]
+    if room < _NARROWEST_BLOCK:
+        # Too many settings to repeat: list them once, and refer to the rows by number.
+        numbers = _Column("#", range(1, len(keys[0].cells)), is_key=True)
+        columns, keys, room = [numbers, *columns], [numbers], width - numbers.width - 2
+    for column in columns[len(keys) :]:
+        if blocks[-1] and sum(other.width + 2 for other in blocks[-1]) + column.width > room:
+            blocks.append([])
+        blocks[-1].append(column)
+    return "\n".join(_text_block([*keys, *block]) for block in blocks)
+
+
+def _text_block(columns: Sequence[_Column]) -> str:
+    head, *body = zip(*(column.padded() for column in columns), strict=True)
+    rule = ["─" * column.width for column in columns]
+    return "".join("  ".join(line).rstrip() + "\n" for line in (head, rule, *body))
+
+
+def _markdown(columns: Sequence[_Column]) -> str:
+    def escape(cell: str) -> str:
+        # An underscore inside a word is plain text already.
+        return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", cell)
+
+    head, *body = zip(*(map(escape, column.cells) for column in columns), strict=True)
+    rule = ["--:" if column.is_numeric else "---" for column in columns]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
+
+
+def _latex(columns: Sequence[_Column]) -> str:
+    head, *body = (
+        " & ".join(cell.translate(_LATEX) for cell in line) + r" \\"
+        for line in zip(*(column.cells for column in columns), strict=True)
+    )
+    alignment = "".join("r" if column.is_numeric else "l" for column in columns)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,0 +1,36 @@
+"""The rows of `lac ls`: each run's state and progress."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from lac_core.reports.formats import Row
+from lac_core.store.run import Run
+from lac_core.store.status import State, read_progress, read_status
+
+
+def run_row(run: Run) -> Row:
+    status, progress = read_status(run.path), read_progress(run.path)
+    steps = run.total_steps if status.state is State.DONE else progress.steps
+    return {
+        "run": run.title,
+        "seed": run.seed,
+        "state": status.state,
+        "epoch": steps // max(1, run.settings["steps_per_epoch"]),
+        "epochs": run.settings["epochs"],
+        "progress": steps / max(1, run.total_steps),
+        "seconds_left": progress.seconds_left if status.state is State.RUNNING else None,
+        "test_cost": progress.test_cost,
+        "lambda": progress.multiplier,
+        "cause": status.cause,
+        "path": str(run.path),
+    }
+
+
+def unreadable_rows(problems: Mapping[Path, str]) -> list[Row]:
+    unknown = dict.fromkeys(("epoch", "epochs", "progress", "seconds_left", "test_cost", "lambda"))
+    return [
+        {"run": str(path), "seed": None, "state": "unreadable"}
+        | unknown
+        | {"cause": cause, "path": str(path)}
+        for path, cause in problems.items()
+    ]

@@ -1,0 +1,57 @@
+"""The thesis's metrics. A series has one value an epoch, and NaN where there was no test."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Series = NDArray[np.floating[Any]]
+
+SMOOTHING_EPOCHS = 5
+CONVERGED_SHARE = 0.05
+#: λ has converged only if it ends below this.
+CONVERGED_LAMBDA = 0.1
+
+
+class Spread(NamedTuple):
+    """Across seeds. A figure that the number of seeds cannot give is None."""
+
+    mean: float | None = None
+    sd: float | None = None
+    min: float | None = None
+    max: float | None = None
+
+
+def spread(values: Sequence[float]) -> Spread:
+    if not len(values):
+        return Spread()
+    sd = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return Spread(float(np.mean(values)), sd, float(min(values)), float(max(values)))
+
+
+def final_value(series: Series, window: int) -> float:
+    """The mean over the last `window` epochs."""
+    last = series[-window:]
+    known = last[~np.isnan(last)]
+    return float(known.mean()) if len(known) else float("nan")
+
+
+def convergence_epoch(series: Series, window: int) -> int | None:
+    """The first epoch from which the trailing mean stays within 5 % of its way down to the end."""
+    epochs = np.flatnonzero(~np.isnan(series)) + 1
+    if len(epochs) < SMOOTHING_EPOCHS:
+        return None
+    smooth = np.lib.stride_tricks.sliding_window_view(series[epochs - 1], SMOOTHING_EPOCHS).mean(1)
+    epochs = epochs[SMOOTHING_EPOCHS - 1 :]
+    # Measured from the peak, so that a constant series has a threshold of exactly its value.
+    smooth -= smooth.max()
+    end = smooth[epochs > epochs[-1] - window].mean()
+    settled = np.flatnonzero(smooth > end * (1 - CONVERGED_SHARE)).max(initial=-1) + 1
+    return int(epochs[settled]) if settled < len(epochs) else None
+
+
+def lambda_convergence_epoch(series: Series, window: int) -> int | None:
+    if final_value(series, window) < CONVERGED_LAMBDA:
+        return convergence_epoch(series, window)
+    return None

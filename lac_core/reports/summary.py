@@ -1,0 +1,157 @@
+"""The thesis's table: one row a condition, with statistics across its finished seeds."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lac_core.config.presets import short_env
+from lac_core.errors import StoreError, UsageError
+from lac_core.reports.formats import Row
+from lac_core.reports.statistics import (
+    Series,
+    convergence_epoch,
+    final_value,
+    lambda_convergence_epoch,
+    spread,
+)
+from lac_core.store.metrics import read_metrics
+from lac_core.store.run import Run, open_runs
+from lac_core.store.status import State, read_status
+
+DEFAULT_WINDOW = 10
+#: The column after those that name a condition.
+FIRST_STATISTIC = "seeds"
+_SUMMARISED = ("test_cost", "test_failures", "lambda")
+
+
+@dataclass(frozen=True)
+class Result:
+    """A run, and its metrics by name. A table reads the series of done runs only."""
+
+    run: Run
+    state: State | None
+    series: Mapping[str, Series]
+
+
+def table(*paths: str | os.PathLike[str], last: int = DEFAULT_WINDOW) -> list[Row]:
+    """The rows of `lac table` for the runs under `paths` (./runs by default)."""
+    runs, unreadable = open_runs(paths or ["runs"])
+    rows, notes = summarise(runs, last)
+    for note in (*unreadable.values(), *notes):
+        warnings.warn(note, stacklevel=2)
+    return rows
+
+
+def summarise(runs: Iterable[Run], window: int = DEFAULT_WINDOW) -> tuple[list[Row], list[str]]:
+    """Rows, and a note on each run that could not be read."""
+    if window < 1:
+        raise UsageError(f"--last must be at least 1 epoch, not {window}.")
+    results, notes = [], []
+    for run in runs:
+        state, series = read_status(run.path).state, {}
+        try:
+            if state is State.DONE:
+                series = as_series(read_metrics(run.path, run.settings["epochs"]), _SUMMARISED)
+            results.append(Result(run, state, series))
+        except StoreError as error:
+            results.append(Result(run, None, {}))
+            notes.append(str(error))
+    return summary_rows(results, window), notes
+
+
+def as_series(rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> dict[str, Series]:
+    """Columns of metrics, with NaN wherever a row holds no number."""
+    return {
+        name: np.array(
+            [value if type(value := row.get(name)) in (float, int) else np.nan for row in rows],
+            float,
+        )
+        for name in names
+    }
+
+
+def by_condition(results: Iterable[Result]) -> list[list[Result]]:
+    """Group by condition. A seed that is stored twice, as in a copied folder, counts once."""
+    groups: dict[str, dict[int, Result]] = {}
+    for result in results:
+        seeds = groups.setdefault(result.run.condition, {})
+        if result.run.seed not in seeds or seeds[result.run.seed].state is not State.DONE:
+            seeds[result.run.seed] = result
+    return [list(seeds.values()) for seeds in groups.values()]
+
+
+def summary_rows(results: Iterable[Result], window: int) -> list[Row]:
+    groups = by_condition(results)
+    names = condition_columns([group[0].run for group in groups])
+    rows = [name | condition_statistics(g, window) for name, g in zip(names, groups, strict=True)]
+    return sorted(rows, key=lambda row: [_in_order(row[column]) for column in names[0]])
+
+
+def condition_columns(runs: Sequence[Run]) -> list[Row]:
+    """For one run of each condition: env, algo, alpha3, and whatever else tells them apart."""
+    flat = [_flat_settings(run) for run in runs]
+    columns = ["env", "algo", "alpha3"]
+    for name in dict.fromkeys(name for settings in flat for name in settings):
+        # A setting that an algorithm does not use is absent, and that alone tells nothing new.
+        users = [s for s in flat if name in s or name.startswith("env_kwargs.")]
+        if name not in columns and len({repr(settings.get(name)) for settings in users}) > 1:
+            columns.append(name)
+    rows = [{column: settings.get(column) for column in columns} for settings in flat]
+    if len({repr(row) for row in rows}) < len(rows):
+        # Equal settings, but the plant's file was edited in between.
+        return [row | {"condition": run.condition} for row, run in zip(rows, runs, strict=True)]
+    return rows
+
+
+def condition_statistics(results: Sequence[Result], window: int) -> Row:
+    done = [result.series for result in results if result.state is State.DONE]
+    failed = sum(result.state is State.FAILED for result in results)
+    costs = [series["test_cost"] for series in done]
+    lambdas = [s["lambda"] for s in done if results[0].run.settings["algo"] != "sac"]
+    failures = sum(np.nansum(series["test_failures"][-window:]) for series in done)
+    tests = sum(np.isfinite(series[-window:]).sum() for series in costs)
+    return {
+        "seeds": len(done),
+        "failed": failed,
+        "unfinished": len(results) - len(done) - failed,
+        **_final("cost", costs, window),
+        "test_failures": int(failures),
+        "test_count": int(tests * results[0].run.settings.get("test_episodes", 0)),
+        **_convergence("", costs, window, convergence_epoch),
+        **_final("lambda", lambdas, window),
+        **_convergence("lambda_", lambdas, window, lambda_convergence_epoch),
+    }
+
+
+def _final(name: str, seeds: Sequence[Series], window: int) -> Row:
+    figures = spread([final_value(series, window) for series in seeds])
+    return {f"{name}_{figure}": value for figure, value in figures._asdict().items()}
+
+
+def _convergence(
+    prefix: str, seeds: Sequence[Series], window: int, find: Callable[[Series, int], int | None]
+) -> Row:
+    epochs = [epoch for series in seeds if (epoch := find(series, window)) is not None]
+    figures = spread(epochs)
+    return {
+        f"{prefix}converged": f"{len(epochs)} of {len(seeds)}" if seeds else None,
+        f"{prefix}convergence_mean": figures.mean,
+        f"{prefix}convergence_sd": figures.sd,
+    }
+
+
+def _flat_settings(run: Run) -> Row:
+    flat: Row = run.settings | {"env": short_env(run.settings["env"])}
+    flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs", {}).items()}
+    return {
+        name: value if isinstance(value, str | int | float) else str(value)
+        for name, value in flat.items()
+    }
+
+
+def _in_order(value: Any) -> tuple[bool, float, str]:
+    return (False, value, "") if isinstance(value, int | float) else (True, 0, str(value))
