@@ -19,9 +19,14 @@ def non_negative(default: float) -> Any:
     return field(default=default, metadata={"sign": "zero or positive"})
 
 
+def choice(*options: str) -> Any:
+    """Declare one of several words. The first is the default."""
+    return field(default=options[0], metadata={"options": options})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Parameters:
-    """Fields with a boolean default are switches; all others are finite numbers."""
+    """Fields are choices, switches if their default is a boolean, or else finite numbers."""
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
@@ -38,11 +43,20 @@ class Parameters:
     def __post_init__(self) -> None:
         for declared in fields(self):
             name, value = declared.name, getattr(self, declared.name)
-            if isinstance(declared.default, bool):
-                checked: float = _switch(name, value)
+            checked: float | str
+            if "options" in declared.metadata:
+                checked = _word(name, value, declared.metadata["options"])
+            elif isinstance(declared.default, bool):
+                checked = _switch(name, value)
             else:
                 checked = _number(name, value, declared.metadata.get("sign"), declared.default)
             object.__setattr__(self, name, checked)
+
+
+def _word(name: str, value: object, options: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be {' or '.join(options)}, not {value!r}")
+    return value
 
 
 def _switch(name: str, value: object) -> bool:
