@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Point = tuple[float, float]
-Role = Literal["body", "target", "ground"]
+Role = Literal["body", "target", "ground", "trail"]
 
 
 @dataclass(frozen=True)

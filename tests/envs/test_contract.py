@@ -37,6 +37,8 @@ def test_the_thesis_environments_have_their_sizes_and_timing():
         "lac/GRN-v0": (8, 3, 1.0, 400),
         "lac/CompGRN-v0": (10, 4, 1.0, 400),
         "lac/FetchReach-v0": (16, 4, 0.04, 200),
+        "lac/PandaReach-v0": (18, 4, 0.02, 500),
+        "lac/PandaTrack-v0": (22, 4, 0.02, 1000),
     }
     for name, figures in expected.items():
         made = gymnasium.make(name)

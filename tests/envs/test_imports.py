@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -8,7 +9,7 @@ ANALYTIC = """
 import sys, gymnasium, lac_envs
 for name in ("CartPole", "GRN", "CompGRN"):
     gymnasium.make(f"lac/{name}-v0").reset(seed=0)
-loaded = {"mujoco", "torch", "lac_core"} & set(sys.modules)
+loaded = {"mujoco", "pybullet", "torch", "lac_core"} & set(sys.modules)
 assert not loaded, loaded
 """
 
@@ -19,6 +20,25 @@ env = gymnasium.make("lac_envs:lac/FetchReach-v0")
 env.reset(seed=0)
 env.step(env.action_space.sample())
 assert os.environ["MUJOCO_GL"] == backend
+"""
+
+SECOND_ENGINE = """
+import sys, gymnasium
+gymnasium.make("lac_envs:lac/PandaReach-v0").reset(seed=0)
+assert "pybullet" not in sys.modules
+env = gymnasium.make("lac/PandaReach-v0", engine="pybullet")
+env.reset(seed=0)
+env.step(env.action_space.sample())
+"""
+
+NO_SECOND_ENGINE = """
+import sys, gymnasium
+sys.modules["pybullet"] = None
+try:
+    gymnasium.make("lac_envs:lac/PandaReach-v0", engine="pybullet")
+except ImportError as error:
+    sys.exit("pip install pybullet" not in str(error))
+sys.exit("no error")
 """
 
 
@@ -42,3 +62,12 @@ def test_the_analytic_plants_load_no_simulator(tmp_path):
 @pytest.mark.parametrize("backend", ["", "osmesa", "nonsense"])
 def test_fetch_needs_no_display_or_graphics_backend(tmp_path, backend):
     assert_runs_silently(HEADLESS, tmp_path, MUJOCO_GL=backend)
+
+
+@pytest.mark.skipif(not find_spec("pybullet"), reason="pybullet is not installed")
+def test_pybullet_is_loaded_on_request_and_without_its_banner(tmp_path):
+    assert_runs_silently(SECOND_ENGINE, tmp_path)
+
+
+def test_a_missing_pybullet_is_explained(tmp_path):
+    assert_runs_silently(NO_SECOND_ENGINE, tmp_path)

@@ -1,0 +1,1 @@
+"""The Franka Emika Panda under torque control. See docs/panda.md."""
