@@ -1,15 +1,9 @@
 """The keyword arguments of the Panda tasks. Units are SI."""
 
 import math
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass
 
-from lac_envs.parameters import Parameters, non_negative, positive
-
-
-def choice(*options: str) -> Any:
-    """Declare a word from a list; the first is the default."""
-    return field(default=options[0], metadata={"options": options})
+from lac_envs.parameters import Parameters, choice, non_negative, positive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,17 +40,7 @@ class Panda(Robot):
     charged_steps: float = positive(500)
 
     def __post_init__(self) -> None:
-        words = {}
-        for declared in fields(self):
-            if options := declared.metadata.get("options"):
-                name = declared.name
-                words[name] = word = getattr(self, name)
-                if not isinstance(word, str) or word not in options:
-                    raise ValueError(f"{name} must be {' or '.join(options)}, not {word!r}")
-        # The base class checks numbers and switches only.
-        vars(self).update(dict.fromkeys(words, 0))
         super().__post_init__()
-        vars(self).update(words)
         if self.torque_share > 1:
             raise ValueError(f"torque_share must be at most 1, not {self.torque_share}")
         if not math.isclose(self.physics_steps * self.physics_dt, self.dt):
