@@ -1,6 +1,6 @@
 """The rows of `lac ls`: each run's state and progress."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lac_core.reports.formats import Row
@@ -24,6 +24,20 @@ def run_row(run: Run) -> Row:
         "cause": status.cause,
         "path": str(run.path),
     }
+
+
+def seconds_left(rows: Sequence[Row]) -> float | None:
+    """Until all these runs are done, if the queued ones train at the pace of the running ones."""
+
+    def epochs_left(row: Row) -> float:
+        return float(row["epochs"] * max(0, 1 - row["progress"]))
+
+    timed = [row for row in rows if row["seconds_left"]]
+    pace = sum(epochs_left(row) / row["seconds_left"] for row in timed)
+    if pace <= 0:
+        return None
+    work = sum(epochs_left(row) for row in rows if row["state"].live)
+    return float(max(work / pace, *(row["seconds_left"] for row in timed)))
 
 
 def unreadable_rows(problems: Mapping[Path, str]) -> list[Row]:

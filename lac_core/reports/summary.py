@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ DEFAULT_WINDOW = 10
 #: The column after those that name a condition.
 FIRST_STATISTIC = "seeds"
 _SUMMARISED = ("test_cost", "test_failures", "lambda")
+_NOTHING = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,28 @@ def condition_columns(runs: Sequence[Run]) -> list[Row]:
     return rows
 
 
+def statistics_so_far(results: Sequence[Result], window: int) -> Row:
+    """Until a seed has finished, the figures are `provisional`: as if all ended where they are.
+
+    Finished and unfinished seeds are never mixed.
+    """
+    early = [
+        replace(result, state=State.DONE)
+        for result in results
+        if result.state not in (State.FAILED, None)
+        and np.isfinite(result.series.get("test_cost", _NOTHING)[-window:]).any()
+    ]
+    if not early or any(result.state is State.DONE for result in results):
+        return condition_statistics(results, window) | {"provisional": False}
+    failed = [result for result in results if result.state is State.FAILED]
+    return condition_statistics([*early, *failed], window) | {"provisional": True}
+
+
+# Values near the largest float overflow, and the figure then reads inf or nan.
+@np.errstate(over="ignore", invalid="ignore")
 def condition_statistics(results: Sequence[Result], window: int) -> Row:
-    done = [result.series for result in results if result.state is State.DONE]
+    absent = dict.fromkeys(_SUMMARISED, _NOTHING)
+    done = [{**absent, **result.series} for result in results if result.state is State.DONE]
     failed = sum(result.state is State.FAILED for result in results)
     costs = [series["test_cost"] for series in done]
     lambdas = [s["lambda"] for s in done if results[0].run.settings["algo"] != "sac"]
@@ -119,7 +140,7 @@ def condition_statistics(results: Sequence[Result], window: int) -> Row:
         "failed": failed,
         "unfinished": len(results) - len(done) - failed,
         **_final("cost", costs, window),
-        "test_failures": int(failures),
+        "test_failures": int(np.nan_to_num(failures)),
         "test_count": int(tests * results[0].run.settings.get("test_episodes", 0)),
         **_convergence("", costs, window, convergence_epoch),
         **_final("lambda", lambdas, window),
@@ -146,7 +167,8 @@ def _convergence(
 
 def _flat_settings(run: Run) -> Row:
     flat: Row = run.settings | {"env": short_env(run.settings["env"])}
-    flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs", {}).items()}
+    if isinstance(flat.get("env_kwargs"), dict):
+        flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs").items()}
     return {
         name: value if isinstance(value, str | int | float) else str(value)
         for name, value in flat.items()

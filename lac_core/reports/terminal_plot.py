@@ -54,6 +54,8 @@ class Look:
     background: str | None = None
     #: Without colour, letters tell the curves apart.
     monochrome: bool = False
+    #: 256 colours hold no faint tints, so without true colour all bands are grey.
+    true_colour: bool = True
 
     def colour(self, index: int) -> str:
         return self.palette[index % len(self.palette)]
@@ -125,15 +127,11 @@ def draw(
     width, height = max(width, SMALLEST_PLOT[0]), max(height, SMALLEST_PLOT[1])
     xs = _joined(curve.x for curve in curves)
     x_axis = Axis.around(x_limits or xs, log_x)
-    y_axis = Axis.around(y_limits or _joined(curve.y for curve in curves), log)
-    if y_limits is None:
-        # The band of two seeds can be vast, and must not flatten the curves.
-        edges = _joined(edge for curve in curves for edge in (curve.low, curve.high))
-        y_axis = y_axis.widened(edges, _BAND_REACH)
+    y_axis = Axis.around(y_limits, log) if y_limits else _axis_of(curves, log)
     y_ticks = y_axis.ticks(min(8, (height + 1) // 2)) or {0.0: ""}
     margin = min(max(_LABEL_WIDTH, *map(len, y_ticks.values())), width // 2)
     columns, rows = range(margin + 1, width), height - 2
-    x_ticks = x_axis.ticks(len(columns) // 9, whole=bool((xs == xs.round()).all())) or {0.0: " "}
+    x_ticks = x_axis.ticks(len(columns) // 7, whole=bool((xs == xs.round()).all())) or {0.0: " "}
     ticks = Ticks(x_ticks, {at: label[:margin].rjust(margin) for at, label in y_ticks.items()})
 
     strokes: list[Stroke] = []
@@ -153,6 +151,17 @@ def draw(
     strokes.sort(key=lambda stroke: not stroke.joined)
     grid = rasterise(strokes, width, height, ticks)
     return Drawing(paint(grid, look, bands.tolist()), columns, x_axis)
+
+
+def _axis_of(curves: Sequence[Curve], log: bool) -> Axis:
+    values = _joined(curve.y for curve in curves)
+    edges = _joined(edge for curve in curves for edge in (curve.low, curve.high))
+    axis = Axis.around(values, log)
+    if not (axis.log or (values < 0).any()):
+        # Such data has its floor at zero, which is worth a tick if it is near.
+        edges = np.append(edges.clip(0), [0] if axis.position(0) > -_BAND_REACH else [])
+    # The band of two seeds can be vast, and must not flatten the curves.
+    return axis.widened(edges, _BAND_REACH)
 
 
 def paint(grid: Grid, look: Look, bands: list[list[int]] | None = None) -> list[list[Segment]]:
@@ -177,7 +186,8 @@ def _style(look: Look, owner: int, band: int) -> Style:
     line = _FRAME if owner == NOBODY else Style(color=look.colour(owner))
     if band == NOBODY or look.background is None:
         return line
-    back, front = (Color.parse(c).get_truecolor() for c in (look.background, look.colour(band)))
+    tint = look.colour(band) if look.true_colour else "#8a8a8a"
+    back, front = (Color.parse(colour).get_truecolor() for colour in (look.background, tint))
     return line + Style(bgcolor=blend_rgb(back, front, _BAND_STRENGTH).hex)
 
 
