@@ -1,0 +1,140 @@
+"""The application: its pages, its global keys, and the thread that follows the run folder."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual import work
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.command import Provider
+from textual.message import Message
+from textual.screen import Screen
+
+from lac_core.reports.formats import printable
+from lac_core.reports.groups import Overview
+from lac_core.reports.monitor import Monitor
+from lac_tui import themes
+from lac_tui.background import Outcome, lac
+from lac_tui.screens.page import PAGES, Page
+from lac_tui.tree import Node
+
+POLL_SECONDS = 1.0
+
+
+def _page(module: str) -> Callable[[], Screen[Any]]:
+    """Pages load when they are first opened, so that the first paint waits for only one."""
+    name = f"{module.title().replace('_', '')}Page"
+    return lambda: getattr(import_module(f"lac_tui.screens.{module}"), name)()
+
+
+def _commands() -> type[Provider]:
+    from lac_tui.palette import Commands
+
+    return Commands
+
+
+class Looked(Message):
+    def __init__(self, overview: Overview) -> None:
+        super().__init__()
+        self.overview = overview
+
+
+class LacApp(App[None]):
+    TITLE = "lac"
+    CSS_PATH = "app.tcss"
+    MODES: ClassVar = {module: _page(module) for module in PAGES}
+    COMMANDS: ClassVar = {_commands}
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q,ctrl+c", "quit", "quit", False, tooltip="Quit; training goes on"),
+        Binding("t", "switch_theme", "theme", False, tooltip="Switch between dark and light"),
+    ]
+
+    def __init__(self, root: Path, theme: str | None = None) -> None:
+        super().__init__()
+        self.root = root
+        self.overview = Overview()
+        #: What the dashboard's cursor is on. The other pages start from it.
+        self.selection: Node | None = None
+        self._look_again, self._closing_monitor = threading.Event(), False
+        self.animation_level = "none"
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        self.ansi_theme_dark = themes.named_colours(themes.DARK)
+        self.ansi_theme_light = themes.named_colours(themes.LIGHT)
+        self.theme = themes.COLOURLESS if self.no_color else theme or themes.preferred()
+
+    async def on_mount(self) -> None:
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
+        await self.switch_mode("dashboard")
+        self.call_after_refresh(threading.Thread(target=self._follow, daemon=True).start)
+
+    def on_unmount(self) -> None:
+        self._closing_monitor = True
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Read the run folder now, as after changing it."""
+        self._look_again.set()
+
+    def _follow(self) -> None:
+        monitor, complaint = Monitor(self.root), ""
+        while not self._closing_monitor:
+            self._look_again.clear()
+            try:
+                for overview in monitor.poll():
+                    # Groups keep what they compute, so it is computed here and not on a key.
+                    for group in (g for each in overview.experiments for g in each.conditions):
+                        _ = group.so_far, overview.complete and group.thesis
+                    self.post_message(Looked(overview))
+            except Exception as error:
+                if complaint != (complaint := f"Cannot read {self.root}: {error!r}"):
+                    self.tell(complaint, failed=True)
+            self._look_again.wait(POLL_SECONDS)
+
+    def on_looked(self, message: Looked) -> None:
+        self.overview = message.overview
+        if isinstance(self.screen, Page):
+            self.screen.catch_up()
+
+    def tell(self, text: str, failed: bool = False) -> None:
+        lines = "\n".join(map(printable, text.splitlines()[-8:]))
+        severity = "error" if failed else "information"
+        self.notify(lines, severity=severity, timeout=12 if failed else 4, markup=False)  # type: ignore[arg-type]
+
+    async def command(self, arguments: Sequence[str]) -> Outcome:
+        """Run a `lac` command that changes the run folder."""
+        outcome = await lac(arguments)
+        self.look_again()
+        return outcome
+
+    @work
+    async def start_training(self, arguments: Sequence[str], experiment: str | None = None) -> None:
+        """`lac run` or `lac resume`, detached. The dashboard then moves to `experiment`."""
+        outcome = await self.command([*arguments, "--detach"])
+        # The last line tells how to watch from a shell.
+        said = outcome.messages[:-1] if outcome.succeeded else outcome.messages
+        self.tell("\n".join(said), failed=not outcome.succeeded)
+        if outcome.succeeded and experiment:
+            await self.reveal((experiment,))
+
+    async def open_page(self, name: str) -> Any:
+        await self.switch_mode(name)
+        return self.get_screen_stack(name)[0]
+
+    async def reveal(self, key: tuple[str, ...]) -> None:
+        (await self.open_page("dashboard")).reveal(key)
+
+    def action_switch_theme(self) -> None:
+        if not self.no_color:
+            self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+            themes.remember(self.theme)
+            if isinstance(self.screen, Page):
+                self.screen.catch_up()

@@ -1,0 +1,65 @@
+"""Slow work, kept off the thread that answers keys."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple, TypeVar
+
+from lac_core.plants.probe import exit_cause
+
+Result = TypeVar("Result")
+
+_LAC = "import sys; from lac_core.cli.app import main; sys.argv[0] = 'lac'; main()"
+
+
+async def in_thread(work: Callable[[], Result]) -> Result:
+    """Unlike `asyncio.to_thread`, this never keeps the user from quitting."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class Outcome(NamedTuple):
+    succeeded: bool
+    #: What the command said on standard error.
+    messages: list[str]
+
+
+async def lac(arguments: Sequence[str], *, disposable: bool = False) -> Outcome:
+    """Run a `lac` command. Unless it is `disposable`, it finishes even if the terminal goes."""
+    with tempfile.TemporaryFile() as messages:
+        try:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _LAC, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=messages,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            return Outcome(False, [f"Cannot start lac: {error}."])
+        try:
+            status = await in_thread(process.wait)
+        finally:
+            if disposable and process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        messages.seek(0)
+        lines = messages.read().decode(errors="replace").splitlines()
+    said = [line.removeprefix("Error: ") for line in lines if line.strip()]
+    return Outcome(status == 0, said or ([f"lac ended: {exit_cause(status)}."] if status else []))

@@ -1,0 +1,55 @@
+"""A run's configuration, log and trouble, as text."""
+
+import os
+
+from rich.text import Text
+
+from lac_core.reports.groups import Group
+from lac_core.store.run import LOG, Run
+from lac_tui.widgets.words import count, plain
+
+_LOG_BYTES = 40_000
+
+
+def log_of(run: Run) -> Text:
+    """The end of the log, which a plant that prints can make very long."""
+    try:
+        with (run.path / LOG).open("rb") as file:
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_BYTES))
+            text = file.read(_LOG_BYTES).decode(errors="replace")
+    except OSError:
+        return plain("Nothing is logged yet.", "dim")
+    return plain("…\n" + text.partition("\n")[2] if start else text)
+
+
+def configuration(group: Group) -> Text:
+    """The settings that the runs share, and where the first came from."""
+    run, seeds = group.first, dict.fromkeys(member.run.seed for member in group.members)
+    conditions = {member.run.condition: member.run.settings for member in group.members}.values()
+    values = {"seeds": ", ".join(map(str, seeds))}
+    for name in dict.fromkeys(name for settings in conditions for name in settings):
+        taken = dict.fromkeys(str(settings[name]) for settings in conditions if name in settings)
+        values[name] = " | ".join(taken)
+    origin = {
+        name: str(run.provenance.get(name) or "") for name in ("created", "command", "commit")
+    }
+    origin["folder"] = os.path.relpath(os.path.commonpath([each.path for each in group.runs]))
+    lines = [_pair(*pair) for pair in values.items() if pair[1] not in ("[]", "{}")]
+    return Text("\n").join([*lines, Text(), *(_pair(*pair) for pair in origin.items() if pair[1])])
+
+
+def trouble(group: Group) -> Text:
+    """Why the first of the runs that failed, crashed or cannot be read did so."""
+    troubled = [member for member in group.members if member.problem or member.row["cause"]]
+    if not troubled:
+        return Text()
+    first = troubled[0]
+    others = f" (and {count(len(troubled) - 1, 'other')})" if len(troubled) > 1 else ""
+    what = "is damaged" if first.problem else first.state
+    name = f"{first.run.label} seed {first.run.seed}".strip()
+    cause = (first.problem or first.row["cause"]).replace(f"{first.run.path}{os.sep}", "")
+    return Text.assemble(plain(f"{name}{others} {what}: ", "bold red"), plain(cause))
+
+
+def _pair(name: str, value: str) -> Text:
+    return Text.assemble(plain(f"{name:<18} ", "dim"), plain(value))

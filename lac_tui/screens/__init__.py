@@ -1,0 +1,1 @@
+"""The five pages, and the dialogs that they open."""
