@@ -5,13 +5,35 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lac_core.errors import LacError, RunError, StoreError, UsageError
+    from lac_core.evaluation.api import audit, evaluate, robust
+    from lac_core.evaluation.onnx_export import export
     from lac_core.experiments.api import train
     from lac_core.reports.summary import table
     from lac_core.store.policy import load_policy
 
-__all__ = ["LacError", "RunError", "StoreError", "UsageError", "load_policy", "table", "train"]
+__all__ = [
+    "LacError",
+    "RunError",
+    "StoreError",
+    "UsageError",
+    "audit",
+    "evaluate",
+    "export",
+    "load_policy",
+    "robust",
+    "table",
+    "train",
+]
 
-_HOMES = {"train": "experiments.api", "table": "reports.summary", "load_policy": "store.policy"}
+_HOMES = {
+    "train": "experiments.api",
+    "table": "reports.summary",
+    "load_policy": "store.policy",
+    "evaluate": "evaluation.api",
+    "audit": "evaluation.api",
+    "robust": "evaluation.api",
+    "export": "evaluation.onnx_export",
+}
 
 
 def __getattr__(name: str) -> Any:

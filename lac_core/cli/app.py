@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lac_core.cli import catalogue, results, training
+from lac_core.cli import catalogue, evidence, results, training
 from lac_core.cli.common import say
 from lac_core.errors import LacError, RunError
 
@@ -22,6 +22,10 @@ for command in (
     training.stop,
     training.resume,
     results.table,
+    evidence.eval,
+    evidence.audit,
+    evidence.robust,
+    evidence.export,
     catalogue.presets,
     catalogue.envs,
 ):

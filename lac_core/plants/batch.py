@@ -1,6 +1,9 @@
 """Step many copies of an environment together, and turn rewards into costs."""
 
+import contextlib
+import math
 import traceback
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +24,7 @@ class Step(NamedTuple):
     obs: Floats
     cost: Floats
     terminated: Flags
+    truncated: Flags
     #: Terminated or truncated.
     ended: Flags
 
@@ -59,56 +63,68 @@ class EnvBatch:
         self.faults: dict[int, Fault] = {}
         self._source, self._episode_steps = source, episode_steps
         self._steps = np.zeros(size, np.int64)
-        self._envs = [first := make_env(source)]
+        self.envs = [first := make_env(source)]
+        #: Each slot's latest info. Empty if the slots are `plants`, which step as one array.
+        self.infos: list[dict[str, Any]] = [{}] * size
         self._obs_size = spaces.flatdim(first.observation_space)
-        self._plants: PlantBatch | None = None
+        self.plants: PlantBatch | None = None
         if steps_in_batches(first) and isinstance(first.unwrapped, AnalyticEnv):
-            self._plants = first.unwrapped.batch(size)
+            self.plants = first.unwrapped.batch(size)
         else:
-            self._envs += [make_env(source) for _ in range(size - 1)]
+            self.envs += [make_env(source) for _ in range(size - 1)]
 
-    def reset(self, slot: int, seed: int) -> Floats:
+    def reset(self, slot: int, seed: int, options: dict[str, Any] | None = None) -> Floats:
         self._steps[slot] = 0
         obs: Floats = np.zeros(self._obs_size, np.float32)
-        try:
-            if self._plants:
-                obs[:] = self._plants.reset(slot, seed)
+        with self.catching(slot, "reset"):
+            if self.plants:
+                obs[:] = self.plants.reset(slot, seed, options)
             else:
-                obs[:] = flatten(self._envs[slot], self._envs[slot].reset(seed=seed)[0])
-        except (Exception, SystemExit) as error:
-            self._raised(slot, "reset", error)
+                # A user's reset need not take options.
+                env, extra = self.envs[slot], {"options": options} if options else {}
+                obs[:] = flatten(env, env.reset(seed=seed, **extra)[0])
         self._check_finite(slot, obs, 0.0)
         return obs
 
     def step(self, actions: Floats, active: Flags) -> Step:
         self._steps += 1
-        ended = self._steps >= self._episode_steps
+        truncated = self._steps >= self._episode_steps
         obs: Floats
         reward: Floats
-        if self._plants:
-            obs, reward, terminated = self._plants.step(actions)
+        if self.plants:
+            obs, reward, terminated = self.plants.step(actions)
         else:
-            obs, reward, terminated = self._step_each(actions, active, ended)
+            obs, reward, terminated = self._step_each(actions, active, truncated)
         cost = cost_of(reward, self._source)
         if not (np.isfinite(obs).all() and np.isfinite(cost).all()):
-            for slot in np.flatnonzero(active).tolist():
+            finite = np.isfinite(obs).all(axis=1) & np.isfinite(cost)
+            for slot in np.flatnonzero(active & ~finite).tolist():
                 self._check_finite(slot, obs[slot], cost[slot])
-        return Step(obs, cost, terminated, ended | terminated)
+        return Step(obs, cost, terminated, truncated, truncated | terminated)
+
+    @contextlib.contextmanager
+    def catching(self, slot: int, method: str) -> Iterator[None]:
+        """List what the block raises as a fault of `slot`."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            self._raised(slot, method, error)
 
     def close(self) -> None:
-        for env in self._envs:
+        for env in self.envs:
             env.close()
 
     def _step_each(
         self, actions: Floats, active: Flags, truncated: Flags
     ) -> tuple[Floats, Floats, Flags]:
-        size = len(self._envs)
+        size = len(self.envs)
         obs, reward = np.zeros((size, self._obs_size), np.float32), np.zeros(size)
         terminated = np.zeros(size, np.bool_)
         for slot in np.flatnonzero(active).tolist():
-            env = self._envs[slot]
+            env = self.envs[slot]
             try:
-                raw, gain, failed, timed_out, _ = env.step(as_action(env, actions[slot]))
+                raw, gain, failed, timed_out, info = env.step(as_action(env, actions[slot]))
+                self.infos[slot] = info
                 obs[slot], reward[slot] = flatten(env, raw), np.asarray(gain).item()
                 terminated[slot] = bool(failed)
                 truncated[slot] |= bool(timed_out)
@@ -121,7 +137,7 @@ class EnvBatch:
         self.faults.setdefault(slot, Fault(cause, traceback.format_exc()))
 
     def _check_finite(self, slot: int, obs: Floats, cost: float) -> None:
-        for entry in np.flatnonzero(~np.isfinite(obs))[:1]:
+        for entry in (~np.isfinite(obs)).nonzero()[0][:1]:
             self.faults.setdefault(slot, Fault(f"observation[{entry}] is {obs[entry]}"))
-        if not np.isfinite(cost):
+        if not math.isfinite(cost):
             self.faults.setdefault(slot, Fault(f"the cost is {cost}"))

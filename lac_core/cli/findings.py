@@ -1,0 +1,129 @@
+"""Gather evidence with a progress bar, and print it."""
+
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from lac_core.cli.common import count, find_runs, say, show
+from lac_core.errors import UsageError
+from lac_core.reports.formats import Format, Row, printable
+
+if TYPE_CHECKING:
+    from lac_core.evaluation.jobs import Job
+    from lac_core.evaluation.results import Evidence, Kind
+
+
+@dataclass(frozen=True)
+class View:
+    form: Format
+    pool: bool
+    figure: Path | None
+    force: bool
+
+    def __post_init__(self) -> None:
+        from lac_core.plants.probe import SINGLE_THREADED
+
+        # Before NumPy loads: on products this small, threads only wait for one another.
+        os.environ.update(SINGLE_THREADED | dict(os.environ))
+        if self.figure:
+            from lac_core.evaluation.figures import check_figure
+
+            check_figure(self.figure, self.force)
+
+    def show(self, groups: Sequence[Sequence["Evidence"]], named: bool = False) -> None:
+        """Each group answers one request. If `named`, its rows say which."""
+        from lac_core.evaluation import tables
+
+        if self.form is Format.TEXT:
+            self._read_out(groups)
+        else:
+            parts = [(g, tables.table(g, self.pool)) for g in groups]
+            rows = [_name(group, named) | row for group, part in parts for row in part]
+            blank = {name: None for row in rows for name in row}
+            keys = tables.key_count(groups[0], rows[0])
+            show([blank | row for row in rows], self.form, keys)
+        for note in dict.fromkeys(note for group in groups for note in tables.notes(group)):
+            say(f"Note: {note}")
+        if self.figure:
+            from lac_core.evaluation.charts import charts
+            from lac_core.evaluation.figures import save_figure
+
+            latest = groups[-1]
+            save_figure(
+                charts(latest, self.pool), self.figure, self.force, latest[0].findings.title
+            )
+            say(f"Wrote {self.figure}.")
+
+    def show_stored(
+        self, paths: Sequence[Path] | None, kind: "Kind", asked: bool, name: str | None = None
+    ) -> None:
+        from lac_core.evaluation.results import by_request, stored
+
+        if asked:
+            raise UsageError("--stored runs nothing, so it takes no settings. Leave one out.")
+        found = stored(find_runs(paths), kind)
+        if name:
+            found = [e for e in found if e.findings.request["protocol"] == Path(name).stem]
+        if stale := sum(item.stale for item in found):
+            say(f"Left out: {count(stale, 'result')} for a policy that has since changed.")
+        if not (groups := by_request(found)):
+            raise UsageError(
+                f"No current result is stored. `lac {kind}` without --stored runs one."
+            )
+        self.show(groups, named=True)
+
+    def _read_out(self, groups: Sequence[Sequence["Evidence"]]) -> None:
+        from rich.console import Console
+
+        from lac_core.evaluation.readout import readout
+        from lac_core.reports.terminal_plot import Look
+
+        console = Console(width=shutil.get_terminal_size((100, 24)).columns, highlight=False)
+        look = Look(monochrome=console.color_system is None or console.no_color)
+        for index, group in enumerate(groups):
+            console.print(
+                *[""] * bool(index), readout(group, self.pool, console.width, look), sep="\n"
+            )
+
+
+def _name(group: Sequence["Evidence"], named: bool) -> Row:
+    return {"request": group[0].findings.title} if named else {}
+
+
+@contextlib.contextmanager
+def gathering(paths: Sequence[Path] | None, view: View) -> Iterator["Job"]:
+    """Yields a job to start, and then shows what it found."""
+    runs = find_runs(paths)
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    from lac_core.evaluation.jobs import Job
+
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=2,
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task = bar.add_task("", total=len(runs))
+        job = Job(runs)
+        job.report = lambda run, done: bar.update(
+            task, description=printable(run.name), completed=done
+        )
+        yield job
+    view.show([job.evidence])
+    for note in dict.fromkeys([*job.notes, *job.problems]):
+        say(note)
+    raise typer.Exit(1 if job.problems else 0)

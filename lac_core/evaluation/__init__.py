@@ -1,0 +1,1 @@
+"""Evidence about trained controllers. See docs/evidence.md."""

@@ -1,0 +1,126 @@
+"""Rows from the evidence that answers one request: one a run, or one a condition."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lac_core.evaluation import intervals
+from lac_core.evaluation.intervals import Estimate, columns
+from lac_core.evaluation.results import Evidence
+from lac_core.reports.formats import Row
+from lac_core.reports.summary import condition_columns
+
+VERDICTS = ("supported", "inconclusive", "refuted")
+_DEFAULT_CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Series:
+    """One controller's rows: a run's, a condition's over its seeds, or the LQR baseline's."""
+
+    #: The columns that name it, and its condition as the user named it.
+    names: Row
+    title: str
+    rows: list[Row]
+    #: What it was made from; for the baseline, nothing.
+    evidence: Sequence[Evidence]
+
+    @property
+    def label(self) -> str:
+        seed = self.names.get("seed")
+        return self.title if seed is None else f"{self.title} seed {seed}"
+
+
+def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
+    conditions: dict[str, dict[int, Evidence]] = {}
+    for item in evidence:
+        # A seed that is stored twice, as in a copied folder, counts once.
+        conditions.setdefault(item.run.condition, {}).setdefault(item.run.seed, item)
+    groups = [list(seeds.values()) for seeds in conditions.values()]
+    found, baselines = [], {}
+    for names, group in zip(condition_columns([g[0].run for g in groups]), groups, strict=True):
+        if pool:
+            found.append(
+                Series(names | {"seeds": len(group)}, group[0].run.title, _pooled(group), group)
+            )
+        else:
+            found += [
+                Series(names | {"seed": item.run.seed}, item.run.title, item.findings.rows, [item])
+                for item in group
+            ]
+        plant = {name: value for name, value in names.items() if name.startswith("env")}
+        for item in group:
+            if rows := item.findings.details.get("lqr"):
+                blank = dict.fromkeys(found[-1].names) | plant | {"algo": "lqr"}
+                baselines[repr(plant)] = Series(blank, "LQR", rows, [])
+    return [*found, *baselines.values()]
+
+
+def table(evidence: Sequence[Evidence], pool: bool = False) -> list[Row]:
+    return [one.names | row for one in series(evidence, pool) for row in one.rows]
+
+
+def key_count(evidence: Sequence[Evidence], row: Row) -> int:
+    """How many leading columns of a table say whose row it is."""
+    axes = evidence[0].findings.details.get("axes", [])
+    return list(row).index("seeds" if "seeds" in row else "seed") + 1 + len(axes)
+
+
+def notes(evidence: Sequence[Evidence]) -> list[str]:
+    """Each remark once, naming the runs unless it holds for all."""
+    runs: dict[str, list[str]] = {}
+    for item in evidence:
+        for note in item.findings.notes:
+            runs.setdefault(note, []).append(item.run.name)
+    return [
+        note if len(names) == len(evidence) else f"{_some(names)}: {note}"
+        for note, names in runs.items()
+    ]
+
+
+def _some(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+
+
+def _pooled(group: Sequence[Evidence]) -> list[Row]:
+    findings = group[0].findings
+    if findings.kind == "audit":
+        verdicts = Counter(item.findings.rows[0]["verdict"] for item in group)
+        worst = next(verdict for verdict in reversed(VERDICTS) if verdicts[verdict])
+        return [{"verdict": worst} | {verdict: verdicts[verdict] for verdict in VERDICTS}]
+    settings = findings.request.get("first", findings.request)
+    level = intervals.two_sided(settings.get("confidence", _DEFAULT_CONFIDENCE))
+    fixed = [*findings.details.get("axes", []), "episodes"]
+    cells = zip(*(item.findings.rows for item in group), strict=False)
+    return [_pooled_cell(seeds, fixed, level) for seeds in cells]
+
+
+def _pooled_cell(seeds: Sequence[Row], fixed: Sequence[str], level: float) -> Row:
+    row = {name: seeds[0][name] for name in fixed}
+    for name in seeds[0]:
+        if name in row:
+            continue
+        values = [seed[name] for seed in seeds]
+        if name.startswith("survivor_") and any(value is not None for value in values):
+            # Where no episode failed, all are survivors.
+            plain = name.removeprefix("survivor_")
+            values = [seed[name if seed["failure_rate"] else plain] for seed in seeds]
+        if f"{name}_low" in seeds[0]:
+            row |= columns(name, None if None in values else _across(seeds, name, level))
+        else:
+            row[name] = None if None in values else sum(values) / len(values)
+    return row
+
+
+def _across(seeds: Sequence[Row], name: str, level: float) -> Estimate:
+    def bound(value: Any, unknown: float) -> float:
+        return unknown if value is None else float(value)
+
+    estimates = [
+        Estimate(s[name], bound(s[f"{name}_low"], -math.inf), bound(s[f"{name}_high"], math.inf))
+        for s in seeds
+    ]
+    pooled = intervals.across_seeds(estimates, level)
+    return pooled._replace(high=min(1.0, pooled.high)) if name.endswith("_rate") else pooled
