@@ -19,7 +19,7 @@ from lac_core.reports.formats import printable
 from lac_core.reports.groups import Overview
 from lac_core.reports.monitor import Monitor
 from lac_tui import themes
-from lac_tui.background import Outcome, lac
+from lac_tui.background import Command
 from lac_tui.screens.page import PAGES, Page
 from lac_tui.tree import Node
 
@@ -109,16 +109,11 @@ class LacApp(App[None]):
         severity = "error" if failed else "information"
         self.notify(lines, severity=severity, timeout=12 if failed else 4, markup=False)  # type: ignore[arg-type]
 
-    async def command(self, arguments: Sequence[str]) -> Outcome:
-        """Run a `lac` command that changes the run folder."""
-        outcome = await lac(arguments)
-        self.look_again()
-        return outcome
-
     @work
     async def start_training(self, arguments: Sequence[str], experiment: str | None = None) -> None:
         """`lac run` or `lac resume`, detached. The dashboard then moves to `experiment`."""
-        outcome = await self.command([*arguments, "--detach"])
+        outcome = await Command([*arguments, "--detach"]).outcome()
+        self.look_again()
         # The last line tells how to watch from a shell.
         said = outcome.messages[:-1] if outcome.succeeded else outcome.messages
         self.tell("\n".join(said), failed=not outcome.succeeded)

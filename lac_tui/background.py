@@ -40,26 +40,34 @@ class Outcome(NamedTuple):
     messages: list[str]
 
 
-async def lac(arguments: Sequence[str], *, disposable: bool = False) -> Outcome:
-    """Run a `lac` command. Unless it is `disposable`, it finishes even if the terminal goes."""
-    with tempfile.TemporaryFile() as messages:
+class Command:
+    """A `lac` command in a session of its own, so that it finishes even if the terminal goes."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self._arguments = arguments
+        self._process: subprocess.Popen[bytes] | None = None
+
+    async def outcome(self) -> Outcome:
+        """Start it, and wait."""
         try:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _LAC, *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=messages,
-                start_new_session=True,
-            )
+            with tempfile.TemporaryFile() as messages:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _LAC, *self._arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=messages,
+                    start_new_session=True,
+                )
+                status = await in_thread(self._process.wait)
+                messages.seek(0)
+                lines = messages.read().decode(errors="replace").splitlines()
         except (OSError, ValueError) as error:
             return Outcome(False, [f"Cannot start lac: {error}."])
-        try:
-            status = await in_thread(process.wait)
-        finally:
-            if disposable and process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-        messages.seek(0)
-        lines = messages.read().decode(errors="replace").splitlines()
-    said = [line.removeprefix("Error: ") for line in lines if line.strip()]
-    return Outcome(status == 0, said or ([f"lac ended: {exit_cause(status)}."] if status else []))
+        said = [line.removeprefix("Error: ") for line in lines if line.strip()]
+        silence = [f"lac ended: {exit_cause(status)}."] if status else []
+        return Outcome(status == 0, said or silence)
+
+    def kill(self) -> None:
+        if self._process and self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)

@@ -30,6 +30,7 @@ def configuration(group: Group) -> Text:
     for name in dict.fromkeys(name for settings in conditions for name in settings):
         taken = dict.fromkeys(str(settings[name]) for settings in conditions if name in settings)
         values[name] = " | ".join(taken)
+    values = {k: v.lower() if v in ("True", "False") else v for k, v in values.items()}
     origin = {
         name: str(run.provenance.get(name) or "") for name in ("created", "command", "commit")
     }

@@ -53,10 +53,10 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Plot]:
 def status(run: Run, frames: Sequence[Frame]) -> Text:
     last = frames[-1]
     total = float(np.nansum(np.array([frame.cost for frame in frames], float)))
-    parts = [f"step {last.step}/{run.plant.episode_steps}", f"total cost {figure(total)}"]
+    parts = [f"step {last.step}/{run.plant.episode_steps}", f"cost {figure(total)}"]
     parts += [f"L {figure(last.lyapunov)}"] * (last.lyapunov is not None)
     kicks = [frame.step for frame in frames if frame.kicked]
-    return Text(" · ".join(parts + [f"kicked at {step}" for step in kicks[-1:]]))
+    return Text(" · ".join(parts + [f"kick at {step}" for step in kicks[-1:]]))
 
 
 def _columns(rows: Sequence[Sequence[float]]) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:

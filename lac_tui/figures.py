@@ -93,7 +93,10 @@ class Display:
         notes = ["mean, 95 %"] if any(len(e.group.results) > 1 for e in entries) else []
         notes += [f"smooth {self.smoothing}"] if self.smoothing > 1 else []
         title = f"{metric_name(metric)} by epoch"
-        return Plot(title, curves, " · ".join(notes), when_empty, self.logs[index])
+        log = self.logs[index]
+        # λ lies between 0 and 1, and a close-up of it at 1 would look like a change.
+        limits = (0.0, 1.0) if metric == "lambda" and not log else None
+        return Plot(title, curves, " · ".join(notes), when_empty, log, y_limits=limits)
 
 
 def metric_name(metric: str) -> str:

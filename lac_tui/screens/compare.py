@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container, Vertical
+from textual.containers import Container
 
 from lac_core.reports.curves import against_setting, swept_settings
 from lac_core.reports.groups import Group
@@ -48,9 +48,9 @@ class ComparePage(PlotPage):
         key("v", "next_view", "Show the curves, the sweep or the settings that differ", "view"),
         key("s", "sort_by_next", "Sort by the next column", "sort"),
         key("S", "reverse", "Reverse the order"),
-        key("e", "export", "Export the ticked conditions to a file or the clipboard", "export"),
+        key("x", "export", "Export the ticked conditions to a file or the clipboard", "export"),
         key("A", "tick_all", "Tick all conditions, or none", "all"),
-        key("x", "next_setting", "Plot against the next swept setting", "x axis"),
+        key("b", "next_setting", "Plot by the next swept setting", "by"),
         *PLOT_KEYS,
         key("w", "next_window", "Average the last 10, 25 or 5 epochs", "window"),
     ]
@@ -65,28 +65,31 @@ class ComparePage(PlotPage):
         self._descending = False
 
     def body(self) -> ComposeResult:
-        yield Table("conditions")
-        with Vertical(id="views"):
-            with Container(id="curves"):
-                yield Chart("first")
-                yield Chart("second")
-            with Container(id="sweep"):
-                yield Chart("cost")
-                yield Chart("lambda")
+        with Container(id="tables"):
+            yield Table("conditions")
             yield Table("differences")
+        with Container(id="curves"):
+            yield Chart("first")
+            yield Chart("second")
+        with Container(id="sweep"):
+            yield Chart("cost")
+            yield Chart("lambda")
 
     def update(self) -> None:
         node, conditions = self.lac.selection, self.lac.overview.conditions
         if node and node.key != self._came_from:
             self._came_from = node.key
             self._ticked = {g.first.condition: i for i, g in enumerate(node.conditions)}
-            self.call_after_refresh(self.query_one(Table).go_to, next(iter(self._ticked)))
+            self.call_after_refresh(
+                self.query_one("#conditions", Table).go_to, next(iter(self._ticked))
+            )
         groups = [group for name, group in conditions.items() if name in self._ticked]
         names = tree.labels(groups)
         entries = [
             Entry(n, g, self._ticked[g.first.condition]) for n, g in zip(names, groups, strict=True)
         ]
         settings = condition_columns([group.first for group in groups])
+        self.set_class(self._has_room, "-roomy")
         for index, view in enumerate(_VIEWS):
             is_shown = index == self._view or (
                 self._has_room and (index != 1 or bool(swept_settings(settings)))

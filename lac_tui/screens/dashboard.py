@@ -32,7 +32,8 @@ class DashboardPage(PlotPage):
     ABOUT = (
         "Enter folds and unfolds the row under the cursor, and keys act on all its runs. The table "
         "under the plots is their legend: the rows in view are drawn, so Tab to it and scroll for "
-        f"more.\n\n{ABOUT_STATISTICS} Until a seed finishes, ~ marks figures from the latest epochs."
+        f"more.\n\n{ABOUT_STATISTICS} Until a seed finishes, ~ marks figures from the latest "
+        "epochs."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "demo", "Train the demo", "train the demo"),

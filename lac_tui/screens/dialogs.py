@@ -125,12 +125,18 @@ class Document(Dialog[None]):
         self._read, self._from_end = read, from_end
 
     def body(self) -> ComposeResult:
-        with VerticalScroll() as view:
-            yield Words("document", self._read())
-        view.anchor(self._from_end)
+        with VerticalScroll():
+            yield Words("document")
 
     def on_mount(self) -> None:
-        self.set_interval(1, lambda: self.query_one(Words).say(self._read()))
+        self._show()
+        self.set_interval(1, self._show)
+
+    def _show(self) -> None:
+        view = self.query_one(VerticalScroll)
+        if self._from_end and view.is_vertical_scroll_end:
+            view.scroll_end(animate=False)
+        self.query_one(Words).say(self._read())
 
     def action_copy(self) -> None:
         copy(self.app, self._read().plain)

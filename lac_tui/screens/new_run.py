@@ -15,7 +15,7 @@ from textual.containers import Container, Vertical
 from lac_core.config.request import Request
 from lac_core.errors import UsageError
 from lac_tui import form
-from lac_tui.background import in_thread, lac
+from lac_tui.background import Command, in_thread
 from lac_tui.screens.dialogs import Ask, Confirm, copy
 from lac_tui.screens.page import Page, key
 from lac_tui.widgets.field import Field
@@ -121,7 +121,11 @@ class NewRunPage(Page):
         self.catch_up()
         if may_try and (self.has_class("-editing") or self.is_wide or try_plant):
             await asyncio.sleep(0 if try_plant else _TYPING_PAUSE)
-            outcome = await lac([*request.arguments(self.lac.root), "--dry-run"], disposable=True)
+            command = Command([*request.arguments(self.lac.root), "--dry-run"])
+            try:
+                outcome = await command.outcome()
+            finally:
+                command.kill()
             *notes, last = outcome.messages
             self._estimate = plain("\n".join([last, *notes]), "" if outcome.succeeded else "red")
             self.update()
@@ -130,7 +134,7 @@ class NewRunPage(Page):
         if (review := self._review) is None:
             return
         table, editing = self.query_one("#form", Table), self.has_class("-editing")
-        table.show(form.columns(Path(self._preset).stem), form.lines(review))
+        table.show(form.columns(Path(self._preset).name), form.lines(review))
         table.set_class(editing, "-led")
         self.query_one("#presets").set_class(not editing, "-led")
         self.query_one("#help", Words).say(form.explanation(self._field, review))

@@ -62,12 +62,13 @@ class ReplayPage(Page):
 
     def body(self) -> ComposeResult:
         yield Words("status")
-        with Vertical(id="stage"):
+        with Container(id="stage"):
             yield SceneView(id="scene")
-            yield Chart("signal")
-            with Container(id="plots"):
-                yield Chart("action")
-                yield Chart("lyapunov")
+            with Vertical(id="charts"):
+                yield Chart("signal")
+                with Container(id="plots"):
+                    yield Chart("action")
+                    yield Chart("lyapunov")
 
     def enter(self) -> None:
         node = self.lac.selection
@@ -108,6 +109,9 @@ class ReplayPage(Page):
     def update(self) -> None:
         self._show_status()
         self.query_one("#stage").display = bool(self.frames)
+        view = self.query_one(SceneView)
+        self.set_class(view.scene is not None, "-scene")
+        self.set_class(view.scene is not None and (self.is_wide or not view.is_long), "-beside")
         if self.run and self.frames:
             self._plotted_at = time.monotonic()
             for name, plot in episode.plots(self.run, self.frames).items():
@@ -119,8 +123,8 @@ class ReplayPage(Page):
             ending = self.frames[-1].ending
             state = ending or ("paused" if self.paused else f"playing ×{_SPEEDS[self._speed]:g}")
             style = "bold red" if ending == "failed" else "yellow" if self.paused else "green"
-            lines[0] += Text.assemble(f"  episode {self._episode}  ", (state, style))
-            lines.append(episode.status(self.run, self.frames))
+            head = Text.assemble((state, style), f" · episode {self._episode} · ")
+            lines.append(head + episode.status(self.run, self.frames))
         self.query_one(Words).say(Text("\n").join(filter(None, [*lines, self._notice])))
 
     async def _advance(self, ask: Callable[[Playback], Answer], restart: bool = False) -> None:
@@ -137,7 +141,6 @@ class ReplayPage(Page):
         self.frames = answer.frames if restart else self.frames + answer.frames
         self._notice = Text()
         self._pace = 1 / answer.dt if answer.dt and 1e-4 < answer.dt < 0.2 else _STEPS_PER_SECOND
-        self.set_class(answer.scene is not None, "-scene")
         self.query_one(SceneView).show(answer.scene)
         is_due = time.monotonic() > self._plotted_at + _PLOT_SECONDS
         if is_due or restart or self.paused or self.frames[-1].ending:

@@ -21,18 +21,23 @@ _MARGIN = 0.12
 
 
 class SceneView(Canvas):
-    _scene: Mapping[str, Any] | None = None
+    scene: Mapping[str, Any] | None = None
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the scene needs the screen's whole width."""
+        (left, right), (bottom, top) = self.scene["limits"] if self.scene else ((0, 1), (0, 1))
+        return bool(right - left > 3 * (top - bottom))
 
     def show(self, scene: Mapping[str, Any] | None) -> None:
-        self._scene, (width, height) = scene, self.size
+        self.scene, (width, height) = scene, self.size
         if scene is None or width < SMALLEST_PLOT[0] or height < SMALLEST_PLOT[1]:
             self.put([])
             return
         lines = [(role, np.array(points, float).reshape(-1, 2)) for role, points in scene["lines"]]
         bodies = np.concatenate([[], *(points[:, 0] for role, points in lines if role == "body")])
-        across, up = _view(
-            np.array(scene["limits"]), bodies[np.isfinite(bodies)], width, height - 1
-        )
+        limits, zoom = np.array(scene["limits"]), _MOST_ZOOM if self.is_long else 1
+        across, up = _view(limits, bodies[np.isfinite(bodies)], zoom, width, height - 1)
         strokes = [
             Stroke(across.position(points[:, 0]), up.position(points[:, 1]), _colour(role))
             for role, points in lines
@@ -43,18 +48,18 @@ class SceneView(Canvas):
         self.put([*rows, [Segment(_ruler(across, width), Style(dim=True))]])
 
     def lay_out(self) -> None:
-        self.show(self._scene)
+        self.show(self.scene)
 
 
 def _colour(role: str) -> int:
     return _ROLES.index(role) if role in _ROLES else len(_ROLES) - 1
 
 
-def _view(limits: Any, bodies: Any, width: int, height: int) -> tuple[Axis, Axis]:
+def _view(limits: Any, bodies: Any, zoom: float, width: int, height: int) -> tuple[Axis, Axis]:
     """Equal scales on both axes, for cells twice as tall as they are wide."""
     cells, (centre_x, centre_y) = np.array([width, 2 * height]), limits.mean(1)
     by_width, by_height = cells / (limits[:, 1] - limits[:, 0])
-    half_x, half_y = cells / min(by_height, _MOST_ZOOM * by_width) / 2
+    half_x, half_y = cells / min(by_height, zoom * by_width) / 2
     if len(bodies) and by_height > by_width:
         reach = half_x * (1 - 2 * _MARGIN)
         followed = np.clip(centre_x, bodies.max() - reach, bodies.min() + reach)

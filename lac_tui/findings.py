@@ -1,0 +1,75 @@
+"""Stored evidence, as the Evidence page lists it and reads it out."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from datetime import datetime
+
+from rich.console import Console
+from rich.text import Text
+
+from lac_core.evaluation import tables
+from lac_core.evaluation.protocols import catalogue
+from lac_core.evaluation.readout import readout
+from lac_core.evaluation.results import FOLDER, Evidence
+from lac_core.reports.terminal_plot import Look
+from lac_core.store.run import POLICY, Run
+from lac_tui.widgets.table import Cell, Column, Line
+from lac_tui.widgets.words import plain
+
+COLUMNS = (
+    Column("result", stretch=16),
+    Column("runs", right=True),
+    Column("verdicts"),
+    Column("made", spare=1),
+)
+DAMAGED = "This stored result is damaged. Run it again to replace it."
+_VERDICT_STYLES = dict(zip(tables.VERDICTS, ("green", "yellow", "red"), strict=True))
+
+
+def stamps(runs: Sequence[Run]) -> Hashable:
+    """Changes when a result is stored, or goes stale."""
+    paths = (f"{run.path}/{name}" for run in runs for name in (FOLDER, POLICY))
+    return tuple((path, _time(path)) for path in paths)
+
+
+def _time(path: str) -> float:
+    try:
+        return os.path.getmtime(path)  # noqa: PTH204
+    except OSError:
+        return 0.0
+
+
+def line(group: Sequence[Evidence], runs: int) -> Line:
+    findings = group[0].findings
+    counts = Counter(item.findings.rows[0].get("verdict") for item in group)
+    verdicts = [verdict for verdict in tables.VERDICTS if counts[verdict]]
+    summary = Cell(
+        ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts),
+        _VERDICT_STYLES[verdicts[-1]] if verdicts else "",
+    )
+    made = _local_time(max(item.findings.created for item in group))
+    return Line(findings.key, (findings.title, f"{len(group)}/{runs}", summary, Cell(made, "dim")))
+
+
+def _local_time(text: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M}"
+    except (ValueError, OverflowError):
+        return ""
+
+
+def report(group: Sequence[Evidence], pool: bool, width: int, look: Look) -> Text:
+    """What the command prints."""
+    try:
+        rows = Console(width=width).render_lines(readout(group, pool, width, look), pad=False)
+    except (LookupError, TypeError, ValueError):
+        return plain(DAMAGED, "red")
+    lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]
+    return Text("\n").join([*lines, *(plain(f"\nNote: {n}", "dim") for n in tables.notes(group))])
+
+
+def protocols_for(runs: Sequence[Run]) -> dict[str, str]:
+    """The built-in protocols that apply to any of the runs, with what each does."""
+    envs = {"any", *(run.settings["env"] for run in runs)}
+    return {row["name"]: row["what"] for row in catalogue() if envs & set(row["for"].split())}
