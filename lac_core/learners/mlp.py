@@ -5,7 +5,7 @@ matrix, and meets a row of ones under the layer's input, so that a layer is one 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -15,8 +15,6 @@ import torch
 from torch import Tensor
 
 _ALIGNMENT = 32  # floats: two vectors of the widest kind, the unit of torch's inner loops
-# Below this many weights in a layer, finding its inactive units costs more than it saves.
-_SKIP_INACTIVE_FROM = 128 * 128
 _relu_gradient = torch.ops.aten.threshold_backward.grad_input
 
 
@@ -44,6 +42,21 @@ def _stack(networks: int, shapes: Sequence[tuple[int, int]], device: torch.devic
     return torch.zeros(networks, size, device=device)
 
 
+def _onednn_bmm(left: Tensor, right: Tensor, *, out: Tensor) -> None:
+    """On AMD's AVX-512 cores, oneDNN multiplies twice as fast as the BLAS behind `bmm`."""
+    for a, b, result in zip(left, right.mT, out, strict=True):
+        result.copy_(torch.ops.mkldnn._linear_pointwise.default(a, b, None, "none", [], ""))
+
+
+def _multiplier(weights: Tensor, samples: int) -> Callable[..., object]:
+    """Chosen by size and never by timing, which would make results differ between runs."""
+    _, outputs, inputs = weights.shape
+    # Smaller products do not repay oneDNN's cost per call.
+    large = min(outputs, inputs) >= 128 and outputs * inputs * samples >= 2**22
+    on_cpu = weights.device.type == "cpu"
+    return _onednn_bmm if large and on_cpu and torch.backends.mkldnn.is_available() else torch.bmm
+
+
 @dataclass
 class _Layer:
     """Views for one layer at one batch size, made once: making a view costs as much as a sum."""
@@ -57,7 +70,8 @@ class _Layer:
     outputs: Tensor
     output_grad: Tensor
     relu: bool
-    skips_inactive: bool
+    #: Called as `torch.bmm` is.
+    multiply: Callable[..., object]
 
 
 class Mlp:
@@ -119,10 +133,8 @@ class Mlp:
                 input_grad=grads[index],
                 outputs=values[index + 1][:, :-1],
                 output_grad=grads[index + 1],
-                relu=(relu := self._relu_output or weights is not self.weights[-1]),
-                skips_inactive=relu
-                and device.type == "cpu"
-                and weights[0].numel() >= _SKIP_INACTIVE_FROM,
+                relu=self._relu_output or weights is not self.weights[-1],
+                multiply=_multiplier(weights, samples),
             )
             for index, weights in enumerate(self.weights)
         ]
@@ -140,7 +152,7 @@ class _Pass:
         for slot, part in zip(self.part_slots, parts, strict=True):
             slot.copy_(part)
         for layer in self.layers:
-            torch.bmm(layer.weights, layer.inputs, out=layer.outputs)
+            layer.multiply(layer.weights, layer.inputs, out=layer.outputs)
             if layer.relu:
                 layer.outputs.relu_()
         return self.layers[-1].outputs.clone()
@@ -149,30 +161,14 @@ class _Pass:
         first = self.layers[0]
         self.layers[-1].output_grad.copy_(grad)
         for layer in reversed(self.layers):
-            grad, to_inputs = layer.output_grad, layer is not first or not train
+            grad = layer.output_grad
             if layer.relu:
                 _relu_gradient(grad, layer.outputs, 0, grad_input=grad)
-            if layer.skips_inactive:
-                _backward_over_active_units(layer, train, to_inputs)
-                continue
             if train:
-                torch.bmm(grad, layer.inputs_back, out=layer.weight_grad)
-            if to_inputs:
-                torch.bmm(layer.weights_back, grad, out=layer.input_grad)
+                layer.multiply(grad, layer.inputs_back, out=layer.weight_grad)
+            if layer is not first or not train:
+                layer.multiply(layer.weights_back, grad, out=layer.input_grad)
         return None if train else first.input_grad.unflatten(0, (-1, self.copies)).sum(1)
-
-
-def _backward_over_active_units(layer: _Layer, to_weights: bool, to_inputs: bool) -> None:
-    """A unit that is zero over the whole batch has no gradient, so leaving it out is exact."""
-    for network, peaks in enumerate(layer.outputs.amax(2)):
-        active = peaks.nonzero().squeeze(1)
-        grad = layer.output_grad[network].index_select(0, active)
-        if to_weights:
-            rows = grad @ layer.inputs_back[network]
-            layer.weight_grad[network].zero_().index_copy_(0, active, rows)
-        if to_inputs:
-            weights = layer.weights_back[network].T.index_select(0, active)
-            torch.mm(weights.T, grad, out=layer.input_grad[network])
 
 
 class _Differentiable(torch.autograd.Function):
