@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test bench
+
+run: .venv/has-lac
+	$(BIN)/lac run --preset demo
+
+test: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/training.py
+
+# torch goes first and alone, so that a build which is already installed is kept.
+.venv/has-lac: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/has-dev: .venv/has-lac
+	$(INSTALL) --editable '.[dev,onnx]'
+	touch $@
+
+.venv/has-bench: .venv/has-lac
+	$(INSTALL) --editable '.[bench]'
+	touch $@
