@@ -14,8 +14,8 @@ def presets(
     name: Annotated[str | None, typer.Argument(help="A preset, or a TOML file.")] = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
-    """List the presets, or print one fully resolved, as TOML that `lac run` takes."""
-    from lac_core.config.presets import catalogue, load_preset
+    """List the presets, or print one in full as TOML."""
+    from lac_core.config.presets import catalogue, load_preset, toml_text
 
     if name is None:
         show([{"name": key, "description": text} for key, text in catalogue().items()], form)
@@ -28,9 +28,7 @@ def presets(
     for note in plan.notes:
         say(note)
     if form is Format.TEXT:
-        import tomli_w
-
-        print(tomli_w.dumps(resolved_document(preset)), end="")
+        print(toml_text(resolved_document(preset)), end="")
     else:
         seeds = {"seeds": list(plan.seeds)}
         show(

@@ -37,16 +37,21 @@ def say(message: str) -> None:
 
 
 def show(rows: Sequence[Mapping[str, Any]], form: Format, keys: int = 0) -> None:
-    sys.stdout.write(render(rows, form, keys, shutil.get_terminal_size((100, 24)).columns))
+    sys.stdout.write(render(rows, form, keys, _width()))
+
+
+def _width() -> int:
+    return shutil.get_terminal_size((100, 24)).columns
 
 
 def show_table(runs: Iterable["Run"], form: Format, window: int) -> None:
-    from lac_core.reports.summary import FIRST_STATISTIC, summarise
+    from lac_core.reports.summary import summarise
+    from lac_core.reports.table_text import render_table
 
     rows, notes = summarise(runs, window)
     for note in notes:
         say(note)
-    show(rows, form, keys=list(rows[0]).index(FIRST_STATISTIC))
+    sys.stdout.write(render_table(rows, form, window, _width()))
 
 
 def find_runs(paths: Sequence[Path] | None) -> list["Run"]:

@@ -3,7 +3,6 @@
 import contextlib
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
@@ -14,7 +13,7 @@ from rich.text import Text
 
 from lac_core.cli.common import say
 from lac_core.reports.formats import Row, duration, number, printable
-from lac_core.reports.listing import run_row
+from lac_core.reports.listing import run_row, tally
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
@@ -96,5 +95,4 @@ def _board(rows: Sequence[Row], height: int) -> RenderableType:
             *("" if row[key] is None else number(row[key]) for key in ("test_cost", "lambda")),
             duration(row["seconds_left"]),
         )
-    states = Counter(row["state"] for row in rows)
-    return Group(table, Text(", ".join(f"{n:,} {state}" for state, n in states.items()), "dim"))
+    return Group(table, Text(tally(rows), "dim"))

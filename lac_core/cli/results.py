@@ -18,7 +18,7 @@ from lac_core.reports.formats import Format, Row, duration
 
 def ls(paths: PathsArgument = None, form: FormatOption = Format.TEXT) -> None:
     """List runs, with their state, progress and time left."""
-    from lac_core.reports.listing import run_row, unreadable_rows
+    from lac_core.reports.listing import run_row, tally, unreadable_rows
     from lac_core.store.run import open_runs
 
     runs, unreadable = open_runs(paths or ([DEFAULT_OUT] if DEFAULT_OUT.exists() else []))
@@ -26,6 +26,8 @@ def ls(paths: PathsArgument = None, form: FormatOption = Format.TEXT) -> None:
     show([_for_reading(row) for row in rows] if form is Format.TEXT else rows, form)
     if not rows:
         say("No runs yet. Try: lac run --preset demo")
+    elif form is Format.TEXT:
+        say(tally(rows))
     for row in rows if form is Format.TEXT else ():
         if row["state"] in ("failed", "unreadable"):
             say(f"{row['path']}: {row['cause']}" if row["seed"] is not None else row["cause"])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import tomli
+import tomli_w
 
 import lac_presets
 from lac_core.config.values import parse_values
@@ -49,6 +50,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(
             f"{path}, line {error.lineno}: {error.msg}: {line[:80]}\n{remedy}"
         ) from None
+
+
+def toml_text(document: dict[str, Any]) -> str:
+    """A preset file's text, with each list of numbers on one line."""
+    tables = {key: value for key, value in document.items() if isinstance(value, dict)}
+    lines = (
+        f"{key} = {value}\n" if isinstance(value, list) else tomli_w.dumps({key: value})
+        for key, value in document.items()
+        if key not in tables
+    )
+    return f"{''.join(lines)}\n{tomli_w.dumps(tables)}"
 
 
 @cache
@@ -113,11 +125,11 @@ def load_preset(
     own_sweep = document.pop("sweep", {})
     if not isinstance(own_sweep, dict):
         raise UsageError(f"{path}: write sweep as a table: [sweep], then alpha3 = [0.1, 0.2].")
-    sweep = {key: values for key, values in sweep.items() if key not in _dotted(document)}
-    return Preset(name, description, (*layers, document), seeds, sweep | _dotted(own_sweep), path)
+    sweep = {key: values for key, values in sweep.items() if key not in dotted(document)}
+    return Preset(name, description, (*layers, document), seeds, sweep | dotted(own_sweep), path)
 
 
-def _dotted(table: dict[str, Any]) -> dict[str, Any]:
+def dotted(table: dict[str, Any]) -> dict[str, Any]:
     """A table's entries, with those of env_kwargs as env_kwargs.NAME."""
     entries = dict(table)
     if isinstance(entries.get("env_kwargs"), dict):

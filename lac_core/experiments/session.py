@@ -24,7 +24,7 @@ from lac_core.store.status import Progress, State
 from lac_core.training.trainer import Trainer
 
 _POLL_SECONDS, _PROGRESS_SECONDS = 0.2, 1.0
-_CHECKPOINT_SECONDS = float(os.environ.get("LAC_CHECKPOINT_SECONDS", 30))
+CHECKPOINT_SECONDS = float(os.environ.get("LAC_CHECKPOINT_SECONDS", 30))
 
 
 @dataclass(eq=False)
@@ -154,7 +154,7 @@ class Session:
                 stopped = State.STOPPED if status.stop_requested(member.run.path) else None
                 if state := stopped or interruption:
                     self._finish(trainer, member, state)
-            if now >= saved + _CHECKPOINT_SECONDS:
+            if now >= saved + CHECKPOINT_SECONDS:
                 saved = now
                 # Those who left still cost arithmetic, until the rest form a group of their own.
                 regroup = not trainer.roster.active.all()
@@ -163,7 +163,7 @@ class Session:
                         self._finish(trainer, member, State.QUEUED)
                     else:
                         with self._failing_alone(member):
-                            self._save(trainer, member)
+                            save(trainer, member.index, member.checkpoint, member.run.path)
         self._record(trainer)
         for member in list(self._members):
             self._finish(trainer, member, State.DONE)
@@ -182,18 +182,9 @@ class Session:
             with self._failing_alone(member):
                 status.write_progress(member.run.path, _progress(trainer, member, seconds_left))
 
-    def _save(self, trainer: Trainer, member: _Member) -> None:
-        replay, checkpoint = trainer.replay, member.checkpoint
-        keep = trainer.settings.keep_buffer or not trainer.finished
-        oldest = replay.oldest if keep else replay.steps
-        start = max(oldest, checkpoint.replay_end)
-        snapshot = trainer.snapshot(member.index)
-        checkpoint.save(snapshot, start, replay.read(member.index, start), oldest)
-        save_policy(member.run.path, trainer.policy(member.index))
-
     def _finish(self, trainer: Trainer, member: _Member, state: State) -> None:
         with self._failing_alone(member):
-            self._save(trainer, member)
+            save(trainer, member.index, member.checkpoint, member.run.path)
             replace_metrics(member.run.path, trainer.history[member.index])
             status.write_progress(member.run.path, _progress(trainer, member, None))
             self._release(member, State.DONE if trainer.finished else state)
@@ -221,6 +212,16 @@ class Session:
                 status.log(folder, f"{state.capitalize()}{where}. {cause}\n{trace}")
             except StoreError as error:
                 self.failures.setdefault(folder, str(error))
+
+
+def save(trainer: Trainer, member: int, checkpoint: Checkpoint, folder: Path) -> None:
+    """Checkpoint one member, and store its policy."""
+    replay = trainer.replay
+    keep = trainer.settings.keep_buffer or not trainer.finished
+    oldest = replay.oldest if keep else replay.steps
+    start = max(oldest, checkpoint.replay_end)
+    checkpoint.save(trainer.snapshot(member), start, replay.read(member, start), oldest)
+    save_policy(folder, trainer.policy(member))
 
 
 def _check_sources(run: Run) -> None:

@@ -1,9 +1,10 @@
 """The rows of `lac ls`: each run's state and progress."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lac_core.reports.formats import Row
+from lac_core.reports.formats import Row, duration
 from lac_core.store.run import Run
 from lac_core.store.status import State, read_progress, read_status
 
@@ -38,6 +39,13 @@ def seconds_left(rows: Sequence[Row]) -> float | None:
         return None
     work = sum(epochs_left(row) for row in rows if row["state"].live)
     return float(max(work / pace, *(row["seconds_left"] for row in timed)))
+
+
+def tally(rows: Sequence[Row]) -> str:
+    """How many runs are in each state, and the time until all are done."""
+    states = ", ".join(f"{n:,} {state}" for state, n in Counter(r["state"] for r in rows).items())
+    left = duration(seconds_left([row for row in rows if row["progress"] is not None]))
+    return f"{states}; about {left} left" if left else states
 
 
 def unreadable_rows(problems: Mapping[Path, str]) -> list[Row]:

@@ -13,9 +13,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
-from lac_core.config.presets import short_env
+from lac_core.config.presets import short_env, toml_text
 from lac_core.config.schema import Settings
 from lac_core.plants.facts import PlantFacts
 from lac_core.store.files import write_json, write_whole
@@ -58,7 +56,7 @@ def write_record(run: Run, code: str | None) -> None:
     """
     if code is not None:
         write_whole(run.path / PLANT_COPY, code.encode(), durable=False)
-    config = tomli_w.dumps({"seeds": [run.seed], **run.settings})
+    config = toml_text({"seeds": [run.seed], **run.settings})
     write_whole(run.path / CONFIG, config.encode(), durable=False)
     names = ("experiment", "label", "condition", "seed", "plant", "provenance")
     record = {"format": FORMAT_VERSION} | {name: getattr(run, name) for name in names}

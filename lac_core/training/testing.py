@@ -9,6 +9,9 @@ from lac_core.plants.batch import EnvBatch
 from lac_core.training.roster import Roster
 from lac_core.training.streams import Purpose, episode_seed
 
+#: A key of `info`: the step passed a limit of the real plant.
+VIOLATION = "limit_violation"
+
 
 def run_tests(
     envs: EnvBatch,
@@ -30,7 +33,8 @@ def run_tests(
         member, episode = divmod(slot, episodes)
         seed = episode_seed(seeds[member], Purpose.TEST_EPISODE, epoch, episode)
         obs[slot] = envs.reset(slot, seed)
-    cost, length, failed = np.zeros((3, running.size))
+    cost, length, failed, violated = np.zeros((4, running.size))
+    reports_violations = False
     while True:
         for slot, fault in sorted(envs.faults.items()):
             roster.fail(slot // episodes, f"In the test after step {steps:,}", fault)
@@ -43,6 +47,9 @@ def run_tests(
         np.add(cost, step.cost, out=cost, where=running)
         length += running
         failed += running & step.terminated
+        for slot in () if envs.plants else np.flatnonzero(running).tolist():
+            reports_violations |= VIOLATION in envs.infos[slot]
+            violated[slot] = violated[slot] or bool(envs.infos[slot].get(VIOLATION))
         running &= ~step.ended
         obs[:] = step.obs
         yield
@@ -52,5 +59,6 @@ def run_tests(
             "test_failures": int(f.sum()),
             "test_length": float(n.mean()),
         }
-        for c, f, n in zip(*(x.reshape(shape) for x in (cost, failed, length)), strict=True)
+        | ({"test_violations": int(v.sum())} if reports_violations else {})
+        for c, f, n, v in np.stack([cost, failed, length, violated], 1).reshape(*shape, 4).mT
     ]
