@@ -1,0 +1,54 @@
+import csv
+import io
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from lac_core.reports.formats import Format, render
+
+NAMES = st.text(r"ab_*`[]()<>|&$~\#{}%^!,\"é", min_size=1, max_size=12)
+
+
+@given(NAMES, st.floats(allow_nan=False, allow_infinity=False))
+def test_csv_and_json_keep_text_and_every_digit(name, value):
+    rows = [{"name": name, "value": value, "absent": None}]
+    assert json.loads(render(rows, Format.JSON)) == rows
+    (read,) = csv.DictReader(io.StringIO(render(rows, Format.CSV)))
+    assert (read["name"], float(read["value"]), read["absent"]) == (name, value, "")
+
+
+def test_a_spreadsheet_takes_no_name_for_a_formula():
+    assert render([{"name": "=1+1", "x": -2}], Format.CSV) == "name,x\n'=1+1,-2\n"
+
+
+@given(NAMES)
+def test_markdown_shows_a_name_as_it_is(name):
+    tokens = MarkdownIt().enable("table").parse(render([{"name": name, "x": 1}], Format.MD))
+    cells = [token.children for token in tokens if token.type == "inline"]
+    assert [[(part.type, part.content) for part in cell] for cell in cells[2:]] == [
+        [("text", name)],
+        [("text", "1")],
+    ]
+
+
+def test_latex_escapes_names():
+    lines = render([{"a_b": r"[5%] & \input{x}", "λ": 0.123456}], Format.LATEX).splitlines()
+    assert lines == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"a\_b & $\lambda$ \\",
+        r"\midrule",
+        r"{[}5\%{]} \& \textbackslash{}input\{x\} & 0.1235 \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+def test_text_folds_to_the_width_and_passes_no_control_character():
+    row = {"name": "[red]\x1b[2Jx"} | {f"column{index}": index for index in range(20)}
+    text = render([row], Format.TEXT, keys=1, width=60)
+    assert max(map(len, text.splitlines())) <= 60
+    assert all(name in text for name in row)
+    assert text.count("[red] [2Jx") == text.count("name") > 1
