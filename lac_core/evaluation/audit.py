@@ -4,8 +4,6 @@ import contextlib
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from lac_core.config.schema import validate
 from lac_core.evaluation import verdict
 from lac_core.evaluation.decay import Decay, Descent
@@ -32,7 +30,7 @@ def audit_run(subject: Subject, claim: Claim) -> Findings:
     settings, policy = validate(subject.run.settings), subject.policy
     episodes = claim.episodes or (EPISODES_IF_BATCHED if subject.run.plant.batched else EPISODES)
     (rig,) = subject.rigs([claim], episodes)
-    scores, decay = Scores(rig, claim), Decay(claim, settings.cost_offset)
+    scores, decay = Scores(rig, claim), Decay(claim, settings.cost_offset, subject.rig.horizon)
     descent = None
     if policy.critics:
         descent = Descent(policy.lyapunov, partial(training_cost, settings=settings))
@@ -46,8 +44,7 @@ def audit_run(subject: Subject, claim: Claim) -> Findings:
     reasons += verdict.on_decay(decay, claim)
     if descent:
         reasons += verdict.on_margin(descent.margin(claim.confidence), settings.alpha3)
-    early = decay.early.mean() if len(decay.early) else scores.curve()[:1] or 0
-    limit = max(claim.floor, claim.max_late_share * np.sum(early)) - settings.cost_offset
+    limit = decay.limit - settings.cost_offset
     reason, equilibrium, details = _linearise(subject, rig, claim, limit)
     reasons.append(reason)
     if (violations := scores.rate("violated", claim.confidence)) and violations.value:
@@ -72,7 +69,7 @@ def _measurements(scores: Scores, decay: Decay, descent: Descent | None, claim: 
         "episodes": len(scores["failed"]),
         **columns("failure_rate", scores.rate("failed", level)),
         **columns("violation_rate", scores.rate("violated", level)),
-        "early_cost": float(decay.early.mean()) if len(decay.early) else None,
+        "early_cost": float(decay["early"].mean()) if len(decay["early"]) else None,
         **columns("floor", decay.floor(level)),
         **columns("late_share", decay.late_share(level)),
         **columns("growth", decay.growth(level)),

@@ -13,7 +13,8 @@ from lac_core.evaluation.tables import Series, series
 from lac_core.learners.policy import Floats
 from lac_core.reports.terminal_plot import Curve, Look, heat_map, line_plot
 
-_MEASURES = {"failure_rate": "failure rate", "cost": "cost", "violation_rate": "limit violations"}
+MEASURES = {"failure_rate": "failure rate", "cost": "cost", "violation_rate": "limit violations"}
+_OUTCOMES = ("fails", "survives", "recovers")
 #: Values that span more than this factor go on a logarithmic scale.
 _WIDE = 30
 
@@ -56,6 +57,8 @@ class Map:
     values: Floats
     limits: tuple[float, float] | None = None
     log: bool = False
+    #: If the values are 0, 1, 2 and so on, what each stands for.
+    classes: tuple[str, ...] = ()
 
 
 Chart = Lines | Map
@@ -70,7 +73,7 @@ def charts(evidence: Sequence[Evidence], pool: bool = True) -> list[Chart]:
     values = [list(dict.fromkeys(row[axis] for row in findings.rows)) for axis in axes]
     scales = [Scale.of(axis, listed) for axis, listed in zip(axes, values, strict=True)]
     result: list[Chart] = []
-    for measure, title in _MEASURES.items():
+    for measure, title in MEASURES.items():
         everything = np.concatenate([_column(one, measure) for one in found])
         if not np.isfinite(everything).any():
             continue
@@ -101,6 +104,7 @@ def in_terminal(chart: Chart, width: int, height: int, look: Look | None = None)
             y_limits=chart.limits,
             look=look,
         )
+    key = ", ".join(f"{index} {name}" for index, name in enumerate(chart.classes))
     return heat_map(
         chart.values,
         chart.x.values,
@@ -112,7 +116,7 @@ def in_terminal(chart: Chart, width: int, height: int, look: Look | None = None)
         limits=chart.limits,
         log=chart.log,
         monochrome=look.monochrome,
-    )
+    ).append(f"   ({key})" if key else "")
 
 
 def _column(one: Series, name: str) -> Floats:
@@ -156,10 +160,4 @@ def _recovery(one: Series) -> Map | None:
     ]
     x, y = (*scales, Scale("", [0], []))[:2]
     values = np.array(found["outcomes"], float)
-    return Map(
-        f"starts that fail (0), survive (1) or recover (2): {item.run.name}",
-        x,
-        y,
-        values,
-        (0.0, 2.0),
-    )
+    return Map(f"starts: {item.run.name}", x, y, values, (0.0, 2.0), classes=_OUTCOMES)

@@ -1,6 +1,5 @@
 """The audit's measurements along episodes: the decay of the cost, and the decrease of L."""
 
-from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +8,7 @@ from lac_core.evaluation import intervals
 from lac_core.evaluation.intervals import Estimate
 from lac_core.evaluation.options import Claim
 from lac_core.evaluation.rollout import Trace
-from lac_core.evaluation.scores import final_steps, steps_in, window_mean
+from lac_core.evaluation.scores import Tally, final_steps, steps_in, window_mean
 from lac_core.learners.policy import Floats
 from lac_core.reports.formats import Row
 
@@ -18,6 +17,7 @@ EARLY_SHARE = 0.05
 FEWEST_EPISODES = 30
 #: A steady rise: this many last tenths of the episode, each this much above the one before.
 _RISING_TENTHS, _RISE = 4, 1.02
+_SECOND_HALF = 5
 _NEGLIGIBLE_SHARE, _CRITIC_ROWS = 1e-8, 2048
 
 
@@ -29,61 +29,75 @@ def bounded_ratio(above: Floats, below: Floats, level: float) -> Estimate | None
     return estimate if len(above) >= FEWEST_EPISODES else Estimate(estimate.value)
 
 
-class Decay:
-    """Mean step costs over parts of each episode that did not fail."""
+class Decay(Tally):
+    """Mean step costs over parts of each episode that did not fail.
 
-    def __init__(self, claim: Claim, offset: float) -> None:
-        self._claim, self._offset = claim, offset
-        self._windows: list[Floats] = []
+    The parts are "first", "early", "late", the window "before_late", and all ten "tenths".
+    """
+
+    def __init__(self, claim: Claim, offset: float, trained_steps: int) -> None:
+        super().__init__()
+        self._claim, self._offset, self._trained_steps = claim, offset, trained_steps
         self.lowest_cost = np.inf
 
     @np.errstate(all="ignore")
     def add(self, trace: Trace) -> None:
         cost, length = trace.cost + self._offset, trace.length
-        early, tenth = steps_in(EARLY_SHARE, length), steps_in(0.1, length)
-        late = final_steps(trace, self._claim)
-        spans = [(early, early), (length, late), (np.maximum(length - late, 1), late)]
-        spans += [(length - back * tenth, tenth) for back in reversed(range(_RISING_TENTHS))]
-        means = np.array([window_mean(cost, stop, steps) for stop, steps in spans])
-        self._windows.append(means[:, ~trace.failed])
+        # A longer episode must not dilute the early cost.
+        early = steps_in(EARLY_SHARE, np.minimum(length, self._trained_steps))
+        late, tenth = final_steps(trace, self._claim), steps_in(0.1, length)
+        ends = [steps_in(count / 10, length) for count in range(1, 11)]
+        parts = {
+            "first": cost[0],
+            "early": window_mean(cost, early, early),
+            "late": window_mean(cost, length, late),
+            "before_late": window_mean(cost, np.maximum(length - late, 1), late),
+            "tenths": np.column_stack([window_mean(cost, end, tenth) for end in ends]),
+        }
+        self.keep({name: part[~trace.failed] for name, part in parts.items()})
         self.lowest_cost = cost.min(where=trace.taken(), initial=self.lowest_cost)
 
     @property
-    def early(self) -> Floats:
-        return self._window(0)
-
-    @property
-    def late(self) -> Floats:
-        return self._window(1)
-
-    def _window(self, index: int) -> Floats:
-        return np.concatenate([windows[index] for windows in self._windows])
+    def limit(self) -> float:
+        """The highest step cost that the claim calls small."""
+        early = self["early"].mean() if len(self["early"]) else 0.0
+        return max(self._claim.floor, self._claim.max_late_share * float(early))
 
     def floor(self, level: float) -> Estimate | None:
-        return bounded_ratio(self.late, np.ones_like(self.late), level)
+        return bounded_ratio(self["late"], np.ones_like(self["late"]), level)
 
-    def late_share(self, level: float) -> Estimate | None:
-        return bounded_ratio(self.late, self.early, level)
+    def late_share(self, level: float, of: str = "early") -> Estimate | None:
+        return bounded_ratio(self["late"], self[of], level)
 
     def growth(self, level: float) -> Estimate | None:
         """The rise from the window before the last to the last, as a share of early cost.
 
         An accepted `floor` stands in for an early cost that is too small to measure against.
         """
-        least = self._claim.floor / self._claim.max_late_share
-        reference = self.early if self.early.sum() > least * len(self.early) else least
-        return bounded_ratio(self.late - self._window(2), reference + 0 * self.early, level)
+        early, least = self["early"], self._claim.floor / self._claim.max_late_share
+        reference = early if early.sum() > least * len(early) else np.full_like(early, least)
+        return bounded_ratio(self["late"] - self["before_late"], reference, level)
 
     @np.errstate(all="ignore")
     def rises_steadily(self, level: float) -> bool:
         """Catches a slow divergence while it is still small beside the early cost."""
-        tenths = np.hstack(self._windows)[-_RISING_TENTHS:]
-        rise, totals = bounded_ratio(tenths[-1] - tenths[0], self.early, level), tenths.sum(axis=1)
+        tenths = self["tenths"].T[-_RISING_TENTHS:]
+        rise, totals = bounded_ratio(tenths[-1] - tenths[0], self["early"], level), tenths.sum(1)
         is_steady = bool((totals[1:] > _RISE * totals[:-1]).all())
         return is_steady and rise is not None and rise.low > _NEGLIGIBLE_SHARE
 
+    def relapse(self) -> float | None:
+        """The highest cost over a fifth in the second half, if it is back above the limit.
 
-class Descent:
+        Under a periodic reference, the final window alone may cover just the easy phase.
+        """
+        fifths = np.convolve(self["tenths"].mean(axis=0), [0.5, 0.5], "valid")
+        since_small = np.where(np.logical_or.accumulate(fifths <= self.limit), fifths, 0)
+        peak = float(since_small[_SECOND_HALF:].max())
+        return peak if peak > self.limit else None
+
+
+class Descent(Tally):
     """L along each episode, beside the cost that its critic was trained on."""
 
     COLUMNS = ("l_rises", "l_over_c_min", "l_over_c_max")
@@ -91,8 +105,8 @@ class Descent:
     def __init__(
         self, lyapunov: Callable[[Floats], Floats], training_cost: Callable[[Floats], Floats]
     ) -> None:
+        super().__init__()
         self._lyapunov, self._training_cost = lyapunov, training_cost
-        self._parts: dict[str, list[Floats]] = defaultdict(list)
 
     @np.errstate(all="ignore")
     def add(self, trace: Trace) -> None:
@@ -112,18 +126,14 @@ class Descent:
             "steps": trace.length,
             "extremes": np.array([ratios.min(), ratios.max()] if len(ratios) else []),
         }
-        for name, part in parts.items():
-            self._parts[name].append(part.astype(float))
-
-    def _all(self, name: str) -> Floats:
-        return np.concatenate(self._parts[name])
+        self.keep(parts)
 
     def margin(self, level: float) -> Estimate | None:
         """The largest α₃ for which E[L(s′) − L(s)] ≤ −α₃ E[c]."""
-        return bounded_ratio(self._all("drop"), self._all("cost"), level)
+        return bounded_ratio(self["drop"], self["cost"], level)
 
     def row(self) -> Row:
-        extremes = self._all("extremes")
-        rises = float(self._all("rises").sum() / max(1, self._all("steps").sum()))
+        extremes = self["extremes"]
+        rises = float(self["rises"].sum() / max(1, self["steps"].sum()))
         span = (float(extremes.min()), float(extremes.max())) if len(extremes) else (None, None)
         return dict(zip(self.COLUMNS, (rises, *span), strict=True))

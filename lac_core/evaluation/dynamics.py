@@ -15,6 +15,9 @@ from lac_core.plants.batch import EnvBatch, Floats, as_action, cost_of, flatten
 from lac_core.plants.make import Env, describe
 
 MAX_STATE_SIZE = 64
+#: Of finite differences, as a share of each entry's usual size. Observations have 7 digits, which
+#: rules out a smaller one.
+STEP = 1e-3
 _SURVEYED_STARTS, _SURVEYED_EPISODES, _REPLAYED_STEPS, _OPENING_STEPS = 100, 8, 6, 10
 _FIXED_SEED = 7
 
@@ -64,6 +67,7 @@ class Dynamics:
         half_range = np.subtract(rig.facts.action_high, rig.facts.action_low) / 2
         self.scale: Floats = np.concatenate([self._state_scale(), half_range.clip(1e-12)])
         self._check_replay()
+        self.scale[self.size :] /= self._action_effects().clip(min=1)
 
     def __call__(self, point: Floats) -> Outcome:
         try:
@@ -136,6 +140,19 @@ class Dynamics:
             half = np.ptp(states, axis=0) / 2
             scale = np.where(half > 0, half, scale)
         return scale
+
+    def _action_effects(self) -> Floats:
+        """How many of its usual sizes each action, at half its range, moves the state in a step.
+
+        An action range far wider than any useful action would spoil every linear solve.
+        """
+        if not self.episodes[0]:
+            raise NotLinearisableError("its first step gives values that are not finite")
+        state, action = np.split(self.episodes[0][0].point, [self.size])
+        of_state, of_action = np.split(self.scale, [self.size])
+        slopes = jacobian(lambda at: self(np.append(state, at)).state, action, STEP * of_action)
+        effects: Floats = np.abs(slopes * of_action / of_state[:, None]).max(axis=0)
+        return effects
 
     def _check_replay(self) -> None:
         """Steps from all over the episodes must come out the same after another reset."""

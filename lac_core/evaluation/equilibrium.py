@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lac_core.evaluation.dynamics import Dynamics, NotLinearisableError, jacobian
+from lac_core.evaluation.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
 from lac_core.evaluation.rollout import Controller
 from lac_core.learners.policy import Floats
 
-#: Shares of each entry's usual size. Observations have 7 digits, which rules out smaller steps.
-STEP, WIDER_STEP, TOLERANCE = 1e-3, 4e-3, 1e-5
+#: Shares of each entry's usual size.
+WIDER_STEP, TOLERANCE = 4 * STEP, 1e-5
 _NEWTON_STEPS, _HALVINGS = 20, 6
 
 
@@ -44,14 +44,16 @@ def guesses(plant: Dynamics) -> list[Floats]:
 
 @np.errstate(all="ignore")
 def find_equilibrium(plant: Dynamics, controller: Controller) -> Equilibrium | None:
-    """The first that lies near a guess, in a state that the plant survives."""
-    loop = partial(_closed_loop, plant, controller)
+    """The first that lies near where the episodes went, in a state that the plant survives."""
+    loop, size = partial(_closed_loop, plant, controller), plant.size
+    visited = np.array([visit.point[:size] for run in plant.episodes for visit in run])
     for guess in guesses(plant):
         with contextlib.suppress(NotLinearisableError, np.linalg.LinAlgError):
             point = _newton(loop, guess, plant.scale)
             if point is None or (outcome := plant(point)).terminated:
                 continue
-            if (np.abs(point - guess) / plant.scale)[: plant.size].max() <= 1:
+            nearest = point[:size].clip(visited.min(axis=0), visited.max(axis=0))
+            if (np.abs(point[:size] - nearest) <= plant.scale[:size]).all():
                 radii = [
                     float(np.abs(np.linalg.eigvals(jacobian(loop, point, h * plant.scale))).max())
                     for h in (STEP, WIDER_STEP)

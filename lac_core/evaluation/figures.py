@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,12 +16,15 @@ from lac_core.evaluation.outputs import check_free, new_file
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
+    from matplotlib.lines import Line2D
 
 MAX_PANELS = 36
 _SUFFIXES = (".png", ".pdf", ".svg")
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 _DASHES = ("-", "--", ":", "-.")
+#: Characters that fit across one panel.
+_TITLE_WIDTH, _LEGEND_WIDTH = 44, 56
 
 
 def check_figure(path: Path, force: bool) -> None:
@@ -39,16 +43,24 @@ def save_figure(charts: Sequence[Chart], path: Path, force: bool = False, title:
         )
     columns = 2 if len(charts) == 4 else min(3, len(charts))
     rows = math.ceil(len(charts) / columns)
-    figure = Figure((4.4 * columns, 3.3 * rows + 0.3), layout="constrained")
-    figure.suptitle(_literal(title))
+    figure = Figure(layout="constrained")
+    figure.suptitle(_wrapped(title, _TITLE_WIDTH * columns))
+    legend: dict[str, Line2D] = {}
     for index, chart in enumerate(charts, 1):
         axes = figure.add_subplot(rows, columns, index)
-        axes.set_title(_literal(chart.title), fontsize="medium")
+        axes.set_title(_wrapped(chart.title, _TITLE_WIDTH), fontsize="medium")
         if isinstance(chart, Lines):
-            _draw_lines(axes, chart)
+            _draw_lines(axes, chart, legend)
         else:
             _draw_map(axes, chart)
         _label(axes.xaxis, chart.x)
+    room = _LEGEND_WIDTH * columns
+    across = max(1, room // (10 + max(map(len, legend), default=0)))
+    if legend:
+        # Given explicitly, labels that begin with an underscore are shown too.
+        entries = list(legend.values()), [_wrapped(label, room) for label in legend]
+        figure.legend(*entries, loc="outside lower center", ncols=across, frameon=False)
+    figure.set_size_inches(4.6 * columns, 3.3 * rows + 0.3 + 0.25 * math.ceil(len(legend) / across))
     with new_file(path, force) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)
 
@@ -58,22 +70,28 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def _wrapped(text: str, width: int) -> str:
+    return _literal(textwrap.fill(text, width, break_on_hyphens=False))
+
+
 def _label(axis: "Axis", scale: Scale) -> None:
     axis.set_label_text(_literal(scale.label))
     if scale.names:
         axis.set_ticks(scale.values, list(map(_literal, scale.names)), fontsize="small")
 
 
-def _draw_lines(axes: "Axes", chart: Lines) -> None:
+def _draw_lines(axes: "Axes", chart: Lines, legend: dict[str, "Line2D"]) -> None:
+    """Adds to the figure's `legend`, so that a label has one colour in every panel."""
     handles = []
     for index, curve in enumerate(chart.curves):
         order = np.argsort(curve.x)
         x, y = np.asarray(curve.x)[order], np.asarray(curve.y)[order]
-        lap, colour = divmod(index, len(_COLOURS))
+        lap, colour = divmod([*legend, curve.label].index(curve.label), len(_COLOURS))
         dashes = "" if chart.x.names else _DASHES[lap % len(_DASHES)]
         # Cases have no order to join, and stand side by side.
         x = x + 0.08 * (index - (len(chart.curves) - 1) / 2) * bool(chart.x.names)
         handles += axes.plot(x, y, dashes + "o" * curve.points, color=_COLOURS[colour], ms=3.5)
+        legend.setdefault(curve.label, handles[-1])
     if chart.log:
         axes.set_yscale("log")
     low, high = chart.limits or axes.get_ylim()
@@ -90,8 +108,6 @@ def _draw_lines(axes: "Axes", chart: Lines) -> None:
         # A band that reaches zero must not stretch a logarithmic axis.
         axes.set_ylim((low / 2, high * 2) if chart.log else (low - 0.03, high + 0.03))
     axes.grid(alpha=0.25)
-    # Given explicitly, labels that begin with an underscore are shown too.
-    axes.legend(handles, [_literal(curve.label) for curve in chart.curves], fontsize="small")
 
 
 def _draw_map(axes: "Axes", chart: Map) -> None:
@@ -105,7 +121,12 @@ def _draw_map(axes: "Axes", chart: Map) -> None:
         vmin=low,
         vmax=high,
     )
-    axes.figure.colorbar(mesh, ax=axes)
+    if count := len(chart.classes):
+        borders = np.arange(count + 1) - 0.5
+        bar = axes.figure.colorbar(mesh, ax=axes, boundaries=borders)
+        bar.set_ticks(range(count), labels=chart.classes)
+    else:
+        axes.figure.colorbar(mesh, ax=axes)
     _label(axes.yaxis, chart.y)
 
 

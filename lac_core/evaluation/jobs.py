@@ -33,7 +33,7 @@ class Job:
     evidence: list[Evidence] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    _index: int = 0
+    _done: int = 0
 
     def evaluate(
         self, scenario: Scenario, trajectories: Path | None = None, force: bool = False
@@ -50,19 +50,19 @@ class Job:
 
     def robust(self, protocol: Protocol, lqr: bool = True) -> None:
         def report(share: float) -> None:
-            self.report(self.runs[self._index], self._index + share)
+            self.report(self.runs[self._done], self._done + share)
 
         self._judge(Sweep(protocol, lqr, report), protocol.envs)
 
     def _judge(self, judge: Callable[[Subject], Findings], envs: Sequence[str] = ()) -> None:
-        refusals: dict[str, Run] = {}
+        refusals = []
         for run in self._eligible(envs):
             try:
                 # A plant's prints must not end up among the rows.
                 with contextlib.redirect_stdout(sys.stderr):
                     findings = judge(Subject.of(run, self.controller))
             except LacError as error:
-                refusals.setdefault(str(error), run)
+                refusals.append(str(error))
                 self.problems.append(f"{run.name} was left out. {error}")
                 continue
             self.evidence.append(Evidence(run, findings))
@@ -72,11 +72,12 @@ class Job:
             except StoreError as error:
                 self.notes.append(f"The result for {run.name} is not stored. {error}")
         if not self.evidence:
-            raise UsageError("\n".join(list(refusals or dict.fromkeys(self.notes))[:5]))
+            raise UsageError("\n".join(list(dict.fromkeys(refusals or self.notes))[:5]))
 
     def _eligible(self, envs: Sequence[str]) -> Iterator[Run]:
-        for self._index, run in enumerate(self.runs):  # noqa: B020
-            self.report(run, self._index)
+        for done, run in enumerate(self.runs):
+            self._done = done
+            self.report(run, done)
             if envs and run.settings["env"] not in envs:
                 self.notes.append(
                     f"{run.title} is left out: the protocol is for {' and '.join(envs)}. "

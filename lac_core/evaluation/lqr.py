@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import solve_discrete_are
 
 from lac_core.config.values import MAX_SEED
-from lac_core.evaluation.dynamics import Dynamics, NotLinearisableError, jacobian
-from lac_core.evaluation.equilibrium import STEP, TOLERANCE, find_equilibrium, guesses
+from lac_core.evaluation.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
+from lac_core.evaluation.equilibrium import TOLERANCE, find_equilibrium, guesses
 from lac_core.evaluation.options import Trial
 from lac_core.evaluation.rig import Rig
 from lac_core.evaluation.rollout import Controller, episode_seeds, rollout

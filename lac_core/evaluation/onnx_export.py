@@ -27,7 +27,7 @@ def export(run: str | os.PathLike[str], onnx: str | os.PathLike[str], force: boo
         model = _model(policy)
         gap = _largest_gap(model, policy)
     except ImportError:
-        raise UsageError("Export needs the onnx extra: pip install 'lac[onnx]'.") from None
+        raise UsageError("Export needs the onnx extra: pip install onnx onnxruntime.") from None
     if not gap <= TOLERANCE:
         raise LacError(
             f"The ONNX model differs from the policy by {gap:.2g} of the action range, more than "

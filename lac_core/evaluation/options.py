@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
+from lac_core.config.presets import dotted
 from lac_core.config.values import MAX_SEED, parse_value
 from lac_core.errors import UsageError, suggest
 from lac_core.plants.facts import LONGEST_EPISODE
@@ -120,14 +121,6 @@ class Claim(Trial):
     floor: Size = 0.0
     map_axes: Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(max_length=2)] = ()
     map_reach: Annotated[float, Field(gt=0, le=1000)] = 2.0
-
-
-def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The same entries, with those of env_kwargs as env_kwargs.NAME."""
-    flat = dict(values)
-    if isinstance(flat.get("env_kwargs"), Mapping):
-        flat |= {KEYWORD + name: value for name, value in flat.pop("env_kwargs").items()}
-    return flat
 
 
 def in_words(changes: Mapping[str, Any]) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import lac_presets
-from lac_core.config.presets import read_toml
+from lac_core.config.presets import dotted, read_toml
 from lac_core.config.values import parse_values
 from lac_core.errors import UsageError, suggest
-from lac_core.evaluation.options import KEYWORD, Scenario, dotted, in_words
+from lac_core.evaluation.options import KEYWORD, Scenario, in_words
 from lac_core.reports.formats import Row
 
 DEFAULT = "action-noise"
@@ -66,13 +66,25 @@ def load_protocol(
         raise UsageError(f"{key} is both set and swept. Keep one of the two.")
     if reference is None and not added:
         reference = DEFAULT
-    name, document = _document(reference) if reference is not None else ("", {})
+    path = _locate(reference) if reference is not None else None
+    name, document = (path.stem, read_toml(path)) if path else ("", {})
+    try:
+        return _build(name, document, given, added)
+    except UsageError as error:
+        if path is None or path.parent == _BUILT_IN:
+            raise
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _build(
+    name: str, document: dict[str, Any], given: dict[str, Any], added: dict[str, list[Any]]
+) -> Protocol:
     document.pop("description", None)
     envs, own, cases = (document.pop(key, {}) for key in ("envs", "sweep", "cases"))
     if not (isinstance(own, dict) and isinstance(cases, dict)) or not all(
         isinstance(case, dict) for case in cases.values()
     ):
-        raise UsageError(f"{reference}: write [sweep] and each [cases.NAME] as a table.")
+        raise UsageError("Write [sweep] and each [cases.NAME] as a table.")
     axes = {key: _axis(key, values) for key, values in dotted(own).items() if key not in given}
     axes = ({CASE: list(cases)} if cases else {}) | axes | added
     _check_size(axes)
@@ -83,20 +95,19 @@ def load_protocol(
         swept = {key: value for key, value in place.items() if key != CASE}
         scenario = Scenario.of(document, cases.get(place.get(CASE), {}), given, swept)
         cells.append(Cell({key: _cell_value(value) for key, value in place.items()}, scenario))
-    settings = [cell.scenario.changes() for cell in cells]
-    request = {"axes": axes, "cases": cases, "first": settings[0], "protocol": name}
+    request = {"axes": axes, "cases": cases, "first": cells[0].scenario.changes(), "protocol": name}
     words = [name, *(key.removeprefix(KEYWORD) for key in added), in_words(given)]
     listed = list(map(str, envs)) if isinstance(envs, list | dict) else [str(envs)]
     return Protocol(" ".join(filter(None, words)), listed, cells, request)
 
 
-def _document(reference: str | Path) -> tuple[str, dict[str, Any]]:
+def _locate(reference: str | Path) -> Path:
     text = str(reference).strip()
     built_in = {path.stem: path for path in _BUILT_IN.glob("*.toml")}
     if path := built_in.get(text.lower().replace("_", "-")):
-        return path.stem, read_toml(path)
+        return path
     if text.lower().endswith(".toml") or "/" in text:
-        return Path(text).stem, read_toml(Path(text).expanduser())
+        return Path(text).expanduser()
     raise UsageError(
         f"Unknown protocol {text!r:.80}.{suggest(text, built_in)} `lac robust --list` lists "
         "them; a file's name ends in .toml."

@@ -19,13 +19,8 @@ _PLOT_HEIGHT, _WIDEST_PLOT, _MOST_CURVES = 12, 100, 8
 _VERDICT_STYLES = {"supported": "bold green", "refuted": "bold red", "inconclusive": "bold yellow"}
 _MARKS = {"for": ("✓", "green"), "against": ("✗", "red"), "open": ("?", "yellow")}
 #: The columns that are shown, with their intervals. The other formats have all.
-_SHOWN = {
-    "eval": "failure_rate cost final_error violation_rate final_cost error error_variance "
-    "survivor_cost survivor_final_error",
-    "robust": "failure_rate cost final_error violation_rate survivor_cost",
-    "audit": "verdict supported inconclusive refuted floor margin l_rises l_over_c_min "
-    "l_over_c_max spectral_radius recovered violation_rate",
-}
+_SCORES = ("failure_rate", "cost", "final_error", "violation_rate", "survivor_cost")
+_VERDICTS = ("verdict", *tables.VERDICTS, "floor", "margin", "spectral_radius", "recovered")
 
 
 def readout(evidence: Sequence[Evidence], pool: bool, width: int, look: Look) -> RenderableType:
@@ -34,11 +29,13 @@ def readout(evidence: Sequence[Evidence], pool: bool, width: int, look: Look) ->
     axes = findings.details.get("axes", [])
     title = f"{findings.title}: {findings.rows[0]['episodes']:,} episodes a run"
     parts: list[RenderableType] = [Text(printable(title + " and cell" * bool(axes)), "bold")]
+    if findings.kind == "audit" and not pool:
+        parts += [part for one in found for part in _reasons(one)]
     if len(axes) == 2:
         parts.append(Text("--format csv or md lists the cells.", "dim"))
-    else:
-        for _, condition in itertools.groupby(found, lambda one: (one.title, one.names["env"])):
-            parts += _condition(list(condition), findings, width)
+    elif len(evidence) > 1 or findings.kind != "audit" or pool:
+        for _, condition in itertools.groupby(found, lambda one: one.title):
+            parts += _table(list(condition), findings, width)
     # Only one run's audit has room for its plots; a figure shows them all.
     if findings.kind == "robust" or (findings.kind == "audit" and len(evidence) == 1):
         for chart in charts(evidence, pool):
@@ -47,9 +44,8 @@ def readout(evidence: Sequence[Evidence], pool: bool, width: int, look: Look) ->
     return Group(*parts)
 
 
-def _condition(
-    found: Sequence[tables.Series], findings: Findings, width: int
-) -> Iterator[RenderableType]:
+def _table(found: Sequence[tables.Series], findings: Findings, width: int) -> Iterator[Text]:
+    """Of one condition."""
     seeds, axes = found[0].names.get("seeds"), findings.details.get("axes", [])
     pooled = f", {seeds} seed{'s' * (seeds > 1)}" if seeds else ""
     yield Text(f"\n{printable(found[0].title)}{pooled}", "bold")
@@ -58,12 +54,17 @@ def _condition(
         seed = {} if one.names.get("seed") is None else {"seed": one.names["seed"]}
         for row in one.rows:
             place = {axis.removeprefix(KEYWORD): row[axis] for axis in axes}
-            shown = [name for name in _SHOWN[findings.kind].split() if name in row]
-            rows.append(seed | place | {name: _with_interval(row, name) for name in shown})
-        if findings.kind == "audit" and seed:
-            yield from _reasons(one.evidence[0])
+            rows.append(seed | place | {name: _with_interval(row, name) for name in _shown(row)})
     text = render(rows, Format.TEXT, keys=max(1, len(seed) + len(axes)), width=width)
     yield Text(text.rstrip(), no_wrap=True, overflow="ignore")
+
+
+def _shown(row: Row) -> list[str]:
+    if "verdict" in row:
+        return [name for name in _VERDICTS if name in row]
+    # Without a reference error, the cost tells of the steady state.
+    steady = "final_cost" if row["final_error"] is None else "final_error"
+    return [name.replace("final_error", steady) for name in _SCORES]
 
 
 def _with_interval(row: Row, name: str) -> Any:
@@ -79,15 +80,25 @@ def _short(value: Any) -> str:
     return number(float(f"{value:.3g}"))
 
 
-def _reasons(item: Evidence) -> Iterator[RenderableType]:
-    details, verdict = item.findings.details, str(item.findings.rows[0]["verdict"])
-    yield Text.assemble(f"seed {item.run.seed}: ", (verdict, _VERDICT_STYLES[verdict]))
+def _reasons(one: tables.Series) -> Iterator[RenderableType]:
+    details, verdict = one.evidence[0].findings.details, str(one.rows[0]["verdict"])
+    yield Text.assemble(f"\n{printable(one.label)}: ", (verdict, _VERDICT_STYLES[verdict]))
     grid = Table.grid(padding=(0, 1))
     for bearing, text in details["reasons"]:
         mark, style = _MARKS.get(bearing, ("·", "dim"))
         grid.add_row(Text(f"  {mark}", style), Text(printable(text)))
+    for text in _observations(one.rows[0], details):
+        grid.add_row(Text("  ·", "dim"), Text(text))
+    yield grid
+
+
+def _observations(row: Row, details: dict[str, Any]) -> Iterator[str]:
+    """What the audit measured besides its reasons."""
     if found := details.get("equilibrium"):
         state, action = (", ".join(map(_short, found[key])) for key in ("state", "action"))
-        grid.add_row(Text("  ·", "dim"), Text(f"It lies at state ({state}), action ({action})."))
-    yield grid
-    yield ""
+        yield f"The equilibrium lies at state ({state}), action ({action})."
+    if row["recovered"] is not None:
+        yield f"Of the starts on the map round it, {100 * row['recovered']:.0f} % recover."
+    if row["l_over_c_min"] is not None:
+        span = f"{_short(row['l_over_c_min'])} to {_short(row['l_over_c_max'])}"
+        yield f"L rises on {100 * row['l_rises']:.3g} % of the steps, and L ÷ c runs from {span}."

@@ -59,8 +59,9 @@ def _axes(plant: Dynamics, centre: Floats, claim: Claim) -> list[int]:
         return chosen
 
     def cost(axis: int) -> float:
+        deviation = plant.scale * (np.arange(len(centre)) == axis)
         try:
-            return plant(centre + plant.scale * (np.arange(len(centre)) == axis)).cost
+            return max(plant(centre + deviation).cost, plant(centre - deviation).cost)
         except NotLinearisableError:
             return -np.inf
 

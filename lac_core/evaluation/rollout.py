@@ -33,8 +33,8 @@ class Trace:
     failed: Flags
     #: Ended before its time by a failure.
     cut_short: Flags
-    #: Why episodes broke down, by raising or with values that are not finite.
-    faults: list[str]
+    #: By episode, why it broke down: by raising, or with values that are not finite.
+    faults: dict[int, str]
     cost: Floats
     #: From info["reference_error"] and info["limit_violation"], if the plant gives them.
     error: Floats | None
@@ -94,7 +94,7 @@ class _Batch:
         self._length = np.zeros(len(obs), np.int64)
         self._failed, self._cut_short, self._violated = np.zeros((3, len(obs)), np.bool_)
         self._has_limits = False
-        self._faults: list[str] = []
+        self._faults: dict[int, str] = {}
         self._obs = [obs]
         self._actions: list[Floats] = []
         self._costs: list[Floats] = []
@@ -157,7 +157,7 @@ class _Batch:
     def _drop_faults(self) -> None:
         while self._envs.faults:
             slot, fault = self._envs.faults.popitem()
-            self._faults.append(fault.cause)
+            self._faults[slot] = fault.cause
             self._running[slot] = False
             self._failed[slot] = self._cut_short[slot] = True
 

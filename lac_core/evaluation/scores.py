@@ -2,6 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,23 +42,35 @@ def window_mean(series: Floats, stop: Counts, steps: Counts) -> Floats:
     return means
 
 
-class Scores:
-    """Keeps a few numbers for each episode that it is shown."""
+class Tally:
+    """A few numbers for each episode, by name, kept a batch at a time."""
 
-    def __init__(self, rig: Rig, trial: Trial) -> None:
-        self._rig, self._trial = rig, trial
+    def __init__(self) -> None:
         self._parts: dict[str, list[Floats]] = defaultdict(list)
-        self._faults: Counter[str] = Counter()
-        self._curve = np.zeros(0)
-        self._counted = np.zeros(0)
+
+    def keep(self, batch: Mapping[str, NDArray[Any]]) -> None:
+        for name, values in batch.items():
+            self._parts[name].append(values.astype(float))
 
     def __getitem__(self, name: str) -> Floats:
         return np.concatenate(self._parts.get(name, [np.empty(0)]))
 
+
+class Scores(Tally):
+    def __init__(self, rig: Rig, trial: Trial) -> None:
+        super().__init__()
+        self._rig, self._trial = rig, trial
+        self._faults: Counter[str] = Counter()
+        self._curve = np.zeros(0)
+        self._counted = np.zeros(0)
+
     @np.errstate(all="ignore")
     def add(self, trace: Trace) -> None:
-        length, lost, price = trace.length, trace.cut_short, self._rig.failure_cost
-        window = final_steps(trace, self._trial)
+        length, lost, window = trace.length, trace.cut_short, final_steps(trace, self._trial)
+        price = np.full(len(length), self._rig.failure_cost)
+        if self._trial.failure_cost is None:
+            # A plant's max_cost may not bound its steps if it never terminates, but it can break.
+            price[list(trace.faults)] = math.inf
         missed = np.maximum(self._rig.horizon - length, 0)
         charge = np.where(lost & (missed > 0), price * missed, 0.0)
         values = {
@@ -81,9 +95,8 @@ class Scores:
             values |= {name: np.where(lost, math.inf, error) for name, error in errors.items()}
         if trace.violated is not None:
             values["violated"] = trace.violated
-        for name, value in values.items():
-            self._parts[name].append(value.astype(float))
-        self._faults.update(trace.faults)
+        self.keep(values)
+        self._faults.update(trace.faults.values())
         self._add_to_curve(trace)
 
     def _add_to_curve(self, trace: Trace) -> None:
@@ -140,7 +153,7 @@ class Scores:
 
     def fault_notes(self) -> list[str]:
         return [
-            f"Episodes that broke down count as failures. The most common cause: {cause}."
+            f"Episodes that broke down count as failures of unknown cost. Most often, {cause}."
             for cause, _ in self._faults.most_common(1)
         ]
 

@@ -39,23 +39,26 @@ def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
         # A seed that is stored twice, as in a copied folder, counts once.
         conditions.setdefault(item.run.condition, {}).setdefault(item.run.seed, item)
     groups = [list(seeds.values()) for seeds in conditions.values()]
-    found, baselines = [], {}
-    for names, group in zip(condition_columns([g[0].run for g in groups]), groups, strict=True):
+    runs, found, baselines = [group[0].run for group in groups], [], {}
+    titles = Counter(run.title for run in runs)
+    for run, names, group in zip(runs, condition_columns(runs), groups, strict=True):
+        # An edited preset gives new conditions the old name.
+        title = run.title + f" ({run.condition})" * (titles[run.title] > 1)
         if pool:
-            found.append(
-                Series(names | {"seeds": len(group)}, group[0].run.title, _pooled(group), group)
-            )
+            found.append(Series(names | {"seeds": len(group)}, title, _pooled(group), group))
         else:
             found += [
-                Series(names | {"seed": item.run.seed}, item.run.title, item.findings.rows, [item])
+                Series(names | {"seed": item.run.seed}, title, item.findings.rows, [item])
                 for item in group
             ]
         plant = {name: value for name, value in names.items() if name.startswith("env")}
         for item in group:
             if rows := item.findings.details.get("lqr"):
                 blank = dict.fromkeys(found[-1].names) | plant | {"algo": "lqr"}
-                baselines[repr(plant)] = Series(blank, "LQR", rows, [])
-    return [*found, *baselines.values()]
+                baselines[" ".join(["LQR", *map(str, plant.values())])] = blank, rows
+    for title, (blank, rows) in baselines.items():
+        found.append(Series(blank, title if len(baselines) > 1 else "LQR", rows, []))
+    return found
 
 
 def table(evidence: Sequence[Evidence], pool: bool = False) -> list[Row]:

@@ -14,6 +14,7 @@ from lac_core.reports.formats import number
 
 #: Finite differences cannot tell a spectral radius from 1 more finely than this.
 UNSTABLE_RADIUS, SUSPECT_RADIUS = 1 + 1e-3, 1 + 1e-5
+_ACCEPTING = "--set floor=C accepts a step cost up to C."
 
 
 class Bearing(StrEnum):
@@ -61,7 +62,7 @@ def on_failures(failures: int, episodes: int, claim: Claim) -> Reason:
 
 
 def on_decay(decay: Decay, claim: Claim) -> Iterator[Reason]:
-    if len(decay.late) < FEWEST_EPISODES:
+    if len(decay["late"]) < FEWEST_EPISODES:
         text = f"Fewer than {FEWEST_EPISODES} episodes survived, too few to bound the late cost."
         yield Reason(Bearing.OPEN, text)
     elif decay.lowest_cost < 0:
@@ -77,21 +78,28 @@ def on_decay(decay: Decay, claim: Claim) -> Iterator[Reason]:
 
 def _on_floor(decay: Decay, claim: Claim) -> Reason:
     share, floor = decay.late_share(claim.confidence), decay.floor(claim.confidence)
-    seen = f"Step cost goes from {number(decay.early.mean())} to {number(decay.late.mean())}"
+    first, early, late = (number(decay[part].mean()) for part in ("first", "early", "late"))
+    seen = f"Step cost goes from {early} to {late}"
     if claim.floor and floor and floor.high <= claim.floor:
         text = f"{seen}, and at most {number(floor.high)} (accepted floor {number(claim.floor)})."
         return Reason(Bearing.FOR, text)
     if share is None:
-        return Reason(Bearing.OPEN, f"{seen}: there is nothing to decay. Set an accepted floor.")
+        return Reason(Bearing.OPEN, f"{seen}: there is nothing to decay. {_ACCEPTING}")
     limit = f"of the early cost (limit {percent(claim.max_late_share)})"
     if share.high <= claim.max_late_share:
+        # A wild transient must not earn a policy a higher floor.
+        of_first = decay.late_share(claim.confidence, of="first")
+        if of_first is None or of_first.high > claim.max_late_share:
+            text = f"{seen}, which is not small beside the first step's {first}. {_ACCEPTING}"
+            return Reason(Bearing.OPEN, text)
         return Reason(Bearing.FOR, f"{seen}: at most {percent(share.high)} {limit}.")
     least_share, least_floor = (f(_refuting_level(claim)) for f in (decay.late_share, decay.floor))
     assert least_share and least_floor
     if least_share.low > claim.max_late_share and (
         not claim.floor or least_floor.low > claim.floor
     ):
-        return Reason(Bearing.AGAINST, f"{seen}: at least {percent(least_share.low)} {limit}.")
+        text = f"{seen}: at least {percent(least_share.low)} {limit}. {_ACCEPTING}"
+        return Reason(Bearing.AGAINST, text)
     return Reason(Bearing.OPEN, f"{seen}: up to {percent(share.high)} {limit}.")
 
 
@@ -99,6 +107,12 @@ def _on_growth(decay: Decay, claim: Claim) -> Reason:
     growth = decay.growth(claim.confidence)
     if growth is None:
         return Reason(Bearing.OPEN, "Without an early cost, growth has no measure.")
+    if (peak := decay.relapse()) is not None:
+        return Reason(
+            Bearing.OPEN,
+            f"The cost does not stay small: once below {number(decay.limit)}, it comes back to "
+            f"{number(peak)} over a fifth of the episode.",
+        )
     if decay.rises_steadily(claim.confidence):
         return Reason(
             Bearing.OPEN,
