@@ -1,6 +1,7 @@
 """The application: its pages, its global keys, and the thread that follows the run folder."""
 
 import asyncio
+import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import work
-from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.command import Provider
 from textual.message import Message
@@ -18,10 +18,10 @@ from textual.screen import Screen
 from lac_core.reports.formats import printable
 from lac_core.reports.groups import Overview
 from lac_core.reports.monitor import Monitor
-from lac_tui import themes
+from lac_tui import themes, tree
 from lac_tui.background import Command
 from lac_tui.screens.page import PAGES, Page
-from lac_tui.tree import Node
+from lac_tui.type_ahead import TypeAheadApp
 
 POLL_SECONDS = 1.0
 
@@ -30,6 +30,12 @@ def _page(module: str) -> Callable[[], Screen[Any]]:
     """Pages load when they are first opened, so that the first paint waits for only one."""
     name = f"{module.title().replace('_', '')}Page"
     return lambda: getattr(import_module(f"lac_tui.screens.{module}"), name)()
+
+
+def _load_pages() -> None:
+    for module in PAGES:
+        import_module(f"lac_tui.screens.{module}")
+    import_module("lac_tui.form").offers()
 
 
 def _commands() -> type[Provider]:
@@ -44,7 +50,7 @@ class Looked(Message):
         self.overview = overview
 
 
-class LacApp(App[None]):
+class LacApp(TypeAheadApp):
     TITLE = "lac"
     CSS_PATH = "app.tcss"
     MODES: ClassVar = {module: _page(module) for module in PAGES}
@@ -56,12 +62,14 @@ class LacApp(App[None]):
     ]
 
     def __init__(self, root: Path, theme: str | None = None) -> None:
-        super().__init__()
+        # Otherwise NO_COLOR turns the terminal's own colours into black on black.
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.root = root
         self.overview = Overview()
         #: What the dashboard's cursor is on. The other pages start from it.
-        self.selection: Node | None = None
+        self.selection: tree.Node | None = None
         self._look_again, self._closing_monitor = threading.Event(), False
+        self._has_loaded = False
         self.animation_level = "none"
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -100,14 +108,22 @@ class LacApp(App[None]):
             self._look_again.wait(POLL_SECONDS)
 
     def on_looked(self, message: Looked) -> None:
+        if message.overview.complete and not self._has_loaded:
+            self._has_loaded = True
+            # With the curves on screen, the other pages can get ready for their first visit.
+            self.set_timer(0.5, threading.Thread(target=_load_pages, daemon=True).start)
         self.overview = message.overview
+        if self.current_mode != "dashboard":
+            self.selection = tree.again(self.selection, self.overview)
         if isinstance(self.screen, Page):
             self.screen.catch_up()
 
     def tell(self, text: str, failed: bool = False) -> None:
         lines = "\n".join(map(printable, text.splitlines()[-8:]))
-        severity = "error" if failed else "information"
-        self.notify(lines, severity=severity, timeout=12 if failed else 4, markup=False)  # type: ignore[arg-type]
+        if failed:
+            self.notify(lines, severity="error", timeout=12, markup=False)
+        else:
+            self.notify(lines, timeout=4, markup=False)
 
     @work
     async def start_training(self, arguments: Sequence[str], experiment: str | None = None) -> None:

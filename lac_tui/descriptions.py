@@ -1,11 +1,15 @@
-"""A run's configuration, log and trouble, as text."""
+"""Configurations, their differences, a log and the cause of a failure, as text."""
 
 import os
+from collections.abc import Sequence
 
 from rich.text import Text
 
+from lac_core.reports.formats import Row
 from lac_core.reports.groups import Group
+from lac_core.reports.terminal_plot import Look
 from lac_core.store.run import LOG, Run
+from lac_tui.figures import Entry
 from lac_tui.widgets.words import count, plain
 
 _LOG_BYTES = 40_000
@@ -37,6 +41,21 @@ def configuration(group: Group) -> Text:
     origin["folder"] = os.path.relpath(os.path.commonpath([each.path for each in group.runs]))
     lines = [_pair(*pair) for pair in values.items() if pair[1] not in ("[]", "{}")]
     return Text("\n").join([*lines, Text(), *(_pair(*pair) for pair in origin.items() if pair[1])])
+
+
+def differences(entries: Sequence[Entry], settings: Sequence[Row], look: Look) -> Text:
+    """Each value of a setting that differs, after the legend's keys of those that have it."""
+    lines = []
+    for name in settings[0] if settings else ():
+        holders: dict[str, Text] = {}
+        for entry, row in zip(entries, settings, strict=True):
+            value = "-" if row[name] is None else str(row[name])
+            holders.setdefault(value, Text()).append_text(look.key(entry.colour))
+        if len(holders) > 1:
+            values = (Text.assemble(keys, " ", plain(value)) for value, keys in holders.items())
+            lines.append(_pair(name, "") + Text("   ").join(values))
+    heading = "settings that differ" if lines else "no settings differ"
+    return Text("\n").join([plain(heading, "bold"), *lines])
 
 
 def trouble(group: Group) -> Text:

@@ -1,8 +1,9 @@
 """What the New page shows: the presets on offer, and the form that the schema gives."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,33 +41,38 @@ class Offer(NamedTuple):
 
 def offers() -> list[Offer]:
     """The user's presets, then ours, then the thesis's."""
+    return [*map(_users_offer, user_presets()), *_built_in_offers()]
+
+
+def _users_offer(path: Path) -> Offer:
+    try:
+        return Offer(str(path), load_preset(path).description, "")
+    except UsageError as error:
+        return Offer(str(path), str(error), "")
+
+
+@cache
+def _built_in_offers() -> list[Offer]:
     found = []
-    for reference in (*map(str, user_presets()), *catalogue()):
-        try:
-            preset = load_preset(reference)
-            first, *others = make_plan(preset).conditions
-        except UsageError as error:
-            found.append(Offer(reference, str(error), ""))
-            continue
+    for name, description in catalogue().items():
+        first, *others = make_plan(name).conditions
         result = None if others else thesis_result(first.settings.in_use())
         cost = thesis_figure(*result.cost[:2]) if result and result.same_settings else ""
-        found.append(Offer(reference, preset.description, cost))
-    return sorted(
-        found, key=lambda o: ("/" not in o.reference, o.reference != "demo", bool(o.thesis))
-    )
+        found.append(Offer(name, description, cost))
+    return sorted(found, key=lambda o: (o.reference != "demo", o.description.startswith("Thesis")))
 
 
-def matching(found: Sequence[Offer], query: str) -> list[Line]:
+def matching(query: str) -> list[Line]:
     """Those with every word, the ones that begin with the query first."""
     query = query.strip().lower()
-    hits = [o for o in found if all(word in " ".join(o[:2]).lower() for word in query.split())]
-    hits.sort(key=lambda offer: not offer.reference.startswith(query))
+    hits = [o for o in offers() if all(word in " ".join(o[:2]).lower() for word in query.split())]
+    hits.sort(key=lambda offer: (offer.reference != query, not offer.reference.startswith(query)))
     return [Line(o.reference, (Cell(o.reference, "bold"), o.description, o.thesis)) for o in hits]
 
 
 @dataclass(frozen=True)
 class Review:
-    """`plan` is None exactly when there are mistakes. `inherited` holds the preset's values."""
+    """`plan` is None if there are mistakes. `inherited` holds the preset's values."""
 
     request: Request
     plan: Plan | None
@@ -158,6 +164,8 @@ def explanation(name: str, review: Review) -> Text:
 
 
 def summary(review: Review, out: Path, estimate: Text) -> Text:
+    if not (review.plan or review.mistakes):
+        return plain("Reading the preset…", "dim")
     if review.plan is None:
         names = ", ".join(review.mistakes)
         return plain(review.mistakes.get("") or f"✗ Correct {names} before launching.", "red")

@@ -37,6 +37,7 @@ class Commands(Provider):
         words = query.lower().split()
         items = [*self._commands, *self._things]
         found = [item for item in items if all(word in item[0].lower() for word in words)]
+        found.sort(key=lambda item: " ".join(words) not in item[0].lower())
         for rank, (name, note, act) in enumerate(found[:_MOST_HITS]):
             yield Hit(1 - rank / _MOST_HITS, _display(name, note), act, name)
 

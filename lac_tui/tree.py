@@ -14,8 +14,8 @@ Key = tuple[str, ...]
 COLUMNS = (
     Column("run", stretch=16, keep_end=True),
     Column("state"),
-    Column("progress", spare=2),
-    Column("epoch", right=True, spare=1),
+    Column("progress", spare=1),
+    Column("epoch", right=True, spare=2),
     Column("left", right=True),
 )
 #: The most pressing first.
@@ -60,6 +60,12 @@ def nodes(overview: Overview, folds: Mapping[Key, bool], all_open: bool = False)
         is_live = any(state.live for state in experiment.whole.states)
         rows += _experiment(experiment, folds, all_open or index == 0 or is_live, all_open)
     return rows
+
+
+def again(node: Node | None, overview: Overview) -> Node | None:
+    """The same row in a later overview, or else the first."""
+    rows = nodes(overview, {}, all_open=True)
+    return next((row for row in rows if node and row.key == node.key), rows[0] if rows else None)
 
 
 def _experiment(

@@ -1,5 +1,6 @@
 """A filled-in form: its plan, its mistakes, its `lac run` command, and the preset that saves it."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -7,11 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from lac_core.config import schema
 from lac_core.config.plan import Plan, make_plan
-from lac_core.config.presets import anchor_env
+from lac_core.config.presets import anchor_env, load_preset, toml_text
 from lac_core.config.values import parse_value
 from lac_core.errors import UsageError
 
@@ -75,7 +74,7 @@ class Request:
         if not re.fullmatch(r"\w[\w.+-]{0,60}", name):
             raise UsageError("Name it with letters, digits, dots and hyphens, such as grn-strict.")
         path = USER_PRESETS / f"{name.removesuffix('.toml')}.toml"
-        text = tomli_w.dumps(self._document())
+        text = toml_text(self._document())
         try:
             USER_PRESETS.mkdir(exist_ok=True)
             if path.exists():
@@ -88,10 +87,10 @@ class Request:
     def _document(self) -> dict[str, Any]:
         plan, (fixed, swept) = self.plan(), self.changes()
         changes = (f"{key}={text}" for key, text in (fixed | swept).items())
-        base = Path(self.preset)
+        file = load_preset(self.preset).file
         document: dict[str, Any] = {
             "description": " ".join([plan.name, *changes]),
-            "extends": base.name if base.parent == USER_PRESETS else self.preset,
+            "extends": os.path.relpath(file, USER_PRESETS.resolve()) if file else self.preset,
             "seeds": list(plan.seeds),
         }
         for key, text in fixed.items():
@@ -104,7 +103,8 @@ class Request:
         try:
             self.plan()
         except UsageError as error:
-            return str(error)
+            # A field has no options.
+            return re.sub(r"use --sweep '.*'", "put a space after each comma", str(error))
         return ""
 
 

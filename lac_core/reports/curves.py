@@ -9,7 +9,7 @@ from lac_core.reports.axis import LARGEST
 from lac_core.reports.formats import Row
 from lac_core.reports.statistics import Series
 
-_T_FOR_FEW = np.array([np.nan, 12.7062, 4.3027, 3.1824, 2.7764])
+_T_FOR_FEW = np.array([np.nan, 12.7062, 4.3027, 3.1824, 2.7764, 2.5706])
 _Z = 1.959964
 
 

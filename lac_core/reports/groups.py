@@ -40,7 +40,7 @@ class Seen:
     def state(self) -> State:
         return State(self.row["state"])
 
-    @property
+    @cached_property
     def alone(self) -> "Group":
         return Group((self,))
 
@@ -55,6 +55,7 @@ class Group:
     """One run, the seeds of a condition, or an experiment. Statistics are for the first two."""
 
     members: tuple[Seen, ...]
+    _by_window: dict[int, Row] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def runs(self) -> list[Run]:
@@ -88,7 +89,9 @@ class Group:
         """As in `lac table`: of finished seeds only."""
         if window == DEFAULT_WINDOW and not self.so_far["provisional"]:
             return self.so_far
-        return condition_statistics(self.results, window)
+        if window not in self._by_window:
+            self._by_window[window] = condition_statistics(self.results, window)
+        return self._by_window[window]
 
     @cached_property
     def thesis(self) -> "ThesisResult | None":

@@ -1,22 +1,19 @@
 """Conditions side by side: a table, overlaid curves, a sweep, and the settings that differ."""
 
 import math
+from functools import partial
 from typing import Any, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container
+from textual.containers import Container, VerticalScroll
 
 from lac_core.reports.curves import against_setting, swept_settings
 from lac_core.reports.groups import Group
-from lac_core.reports.summary import (
-    DEFAULT_WINDOW,
-    FIRST_STATISTIC,
-    condition_columns,
-    summary_rows,
-)
-from lac_tui import themes, tree
+from lac_core.reports.summary import DEFAULT_WINDOW, condition_columns, summary_rows
+from lac_core.reports.table_text import render_table
+from lac_tui import descriptions, themes, tree
 from lac_tui.figures import (
     ABOUT_STATISTICS,
     SORTED_BY,
@@ -30,6 +27,7 @@ from lac_tui.screens.page import key
 from lac_tui.screens.plots import PLOT_KEYS, PlotPage
 from lac_tui.widgets.chart import Chart, Plot
 from lac_tui.widgets.table import Cell, Column, Line, Table
+from lac_tui.widgets.words import Words
 
 _VIEWS = ("curves", "sweep", "differences")
 #: The thesis averages CartPole over 25 epochs.
@@ -67,7 +65,8 @@ class ComparePage(PlotPage):
     def body(self) -> ComposeResult:
         with Container(id="tables"):
             yield Table("conditions")
-            yield Table("differences")
+            with VerticalScroll(id="differences"):
+                yield Words("settings")
         with Container(id="curves"):
             yield Chart("first")
             yield Chart("second")
@@ -98,7 +97,8 @@ class ComparePage(PlotPage):
         self.plot(entries[:_MOST_CURVES], "Nothing logged" if entries else _NONE_CHOSEN)
         self._show_table()
         self._show_sweep(groups, settings)
-        self._show_differences(entries, settings)
+        differing = descriptions.differences(entries, settings, themes.look(self.app))
+        self.query_one("#settings", Words).say(differing)
 
     @property
     def _has_room(self) -> bool:
@@ -140,7 +140,7 @@ class ComparePage(PlotPage):
         swept = swept_settings(settings)
         rows = [group.statistics(_WINDOWS[self._window]) for group in groups]
         for index, (figure, title) in enumerate((("cost", "final cost"), ("lambda", "final λ"))):
-            plot = Plot(title, when_empty="Tick conditions that differ in a number")
+            plot = Plot(title, when_empty="Needs a swept number")
             if swept:
                 setting = swept[self._setting % len(swept)]
                 bands = against_setting(settings, rows, setting, figure)
@@ -154,27 +154,6 @@ class ComparePage(PlotPage):
                     log_x=bool(least > 0 and most >= 30 * least),
                 )
             self.query_one(f"#{figure}", Chart).show(plot)
-
-    def _show_differences(self, entries: list[Entry], settings: list[dict[str, Any]]) -> None:
-        look, names = themes.look(self.app), settings[0] if settings else {}
-        differing = [name for name in names if len({row[name] for row in settings}) > 1]
-        shown = entries[:_MOST_CURVES]
-        columns = [Column("settings that differ" if differing else "no settings differ")]
-        columns += [Column(e.name[-20:], stretch=6, spare=i) for i, e in enumerate(shown)]
-        lines = [
-            Line(
-                name,
-                (
-                    name,
-                    *(
-                        Cell("-" if row[name] is None else str(row[name]), look.colour(e.colour))
-                        for e, row in zip(shown, settings, strict=False)
-                    ),
-                ),
-            )
-            for name in differing
-        ]
-        self.query_one("#differences", Table).show(columns, lines)
 
     @on(Table.Chosen, "#conditions")
     def _tick(self, event: Table.Chosen) -> None:
@@ -228,5 +207,6 @@ class ComparePage(PlotPage):
     def action_export(self) -> None:
         conditions = self.lac.overview.conditions
         groups = [conditions[name] for name in self._ticked if name in conditions]
-        rows = summary_rows((r for group in groups for r in group.results), _WINDOWS[self._window])
-        self.app.push_screen(Export(rows, list(rows[0]).index(FIRST_STATISTIC), "table"))
+        window = _WINDOWS[self._window]
+        rows = summary_rows((result for group in groups for result in group.results), window)
+        self.app.push_screen(Export("table", partial(render_table, rows, window=window)))

@@ -41,7 +41,7 @@ class DashboardPage(PlotPage):
         key("s", "stop", "Checkpoint and stop the selected runs", "stop"),
         key("r", "resume", "Resume the selected runs", "resume"),
         key("v", "toggle_seeds", "Plot single seeds, or means with 95 % bands", "seeds"),
-        key("o", "log", "Read the log", "output"),
+        key("o", "log", "Read the log", "log"),
         *PLOT_KEYS,
         key("z", "zoom", "Enlarge the plots, then the list", "zoom"),
         key("i", "configuration", "Read the configuration", "config"),
@@ -131,14 +131,14 @@ class DashboardPage(PlotPage):
         columns = self.reading_columns() if self.epoch else STATISTICS
         title = f"epoch {self.epoch}" if self.epoch else "final cost"
         if len(self._entries) > most:
-            title += f" {top + 1}–{top + len(in_view)}/{len(self._entries)}"
+            title = f"{title.removeprefix('final ')} {top + 1}–{top + most}/{len(self._entries)}"
         blank = ("",) * len(columns)
         # Only the rows in view are worked out, however many there are.
         lines = [
             Line(e.colour, (e.key(look), e.name, *(cells(e) if e in in_view else blank)))
             for e in self._entries
         ]
-        table.show([Column(""), Column(title, stretch=10), *columns], lines)
+        table.show([Column(""), Column(title, stretch=14, keep_end=True), *columns], lines)
 
     def _why_empty(self) -> str:
         if not self.lac.overview.complete:
@@ -150,9 +150,7 @@ class DashboardPage(PlotPage):
         return Text.assemble(
             plain(f"No runs in {os.path.relpath(self.lac.root)}{os.sep} yet", "bold"),
             *("\n\n", ("enter", "bold yellow"), "  "),
-            "Starting the demo…"
-            if self._starting_demo
-            else "Train a demo: two seeds, about a minute",
+            "Starting the demo…" if self._starting_demo else "Train a short demo, and watch it",
             *("\n", ("    n", "bold yellow"), "  Choose a preset and its settings"),
             *("\n", ("    ?", "bold yellow"), "  Help"),
             ("\n\nTraining goes on if you quit or lose the connection.", "dim"),
@@ -236,7 +234,7 @@ class DashboardPage(PlotPage):
         node, runs = self._node, self._node.group.runs
         what = count(len(runs), "run")
         details = f"{node.title}\n\nMetrics, policies and checkpoints go for good."
-        details += " Training stops first." * any(state.live for state in node.group.states)
+        details += "\nTraining stops first." * any(state.live for state in node.group.states)
 
         def delete() -> str:
             delete_runs(runs, self.lac.root)

@@ -15,6 +15,7 @@ from lac_core.config.request import is_users_code
 from lac_core.errors import UsageError
 from lac_core.evaluation import results, tables
 from lac_core.evaluation.results import Evidence
+from lac_core.reports.formats import render
 from lac_core.store.run import Run
 from lac_tui import findings, themes
 from lac_tui.background import Command, in_thread
@@ -78,7 +79,6 @@ class EvidencePage(Page):
             yield Words("text")
 
     def on_mount(self) -> None:
-        self.query_one(Table).add_class("-led")
         self.set_interval(_LOOK_SECONDS, lambda: self.catch_up() if self.is_current else None)
 
     @property
@@ -171,7 +171,9 @@ class EvidencePage(Page):
         except (LookupError, TypeError, ValueError):
             self.lac.tell(findings.DAMAGED, failed=True)
         else:
-            self.app.push_screen(Export(rows, keys, self._group[0].findings.kind))
+            self.app.push_screen(
+                Export(self._group[0].findings.kind, partial(render, rows, keys=keys))
+            )
 
     def action_stop(self) -> None:
         if self._job:

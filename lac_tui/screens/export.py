@@ -1,6 +1,6 @@
 """Export rows in any format of the command line, to a file or the clipboard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.formats import Format
 from lac_tui.screens.dialogs import Dialog, copy
 from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Column, Line, Table
@@ -27,9 +27,9 @@ class Export(Dialog[None]):
     ]
     KEYS = "↑↓ format · enter write file · ^y clipboard · esc cancel"
 
-    def __init__(self, rows: Sequence[Row], keys: int, name: str) -> None:
+    def __init__(self, name: str, text_in: Callable[[Format], str]) -> None:
         super().__init__("Export")
-        self._exported, self._keys, self._stem = rows, keys, name
+        self._stem, self._text_in = name, text_in
         self._warned_about: Path | None = None
 
     def body(self) -> ComposeResult:
@@ -41,7 +41,6 @@ class Export(Dialog[None]):
     def on_mount(self) -> None:
         table = self.query_one(Table)
         table.show([Column("format")], [Line(form, (form.value,)) for form in Format])
-        table.add_class("-led")
         self._show_format()
 
     @property
@@ -50,7 +49,7 @@ class Export(Dialog[None]):
 
     @property
     def _text(self) -> str:
-        return render(self._exported, self._format, self._keys)
+        return self._text_in(self._format)
 
     @on(Table.Moved)
     def _show_format(self) -> None:

@@ -17,7 +17,7 @@ from lac_core.errors import UsageError
 from lac_tui import form
 from lac_tui.background import Command, in_thread
 from lac_tui.screens.dialogs import Ask, Confirm, copy
-from lac_tui.screens.page import Page, key
+from lac_tui.screens.page import PAGE_KEYS, Page, key
 from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Table
 from lac_tui.widgets.words import Words, count, plain
@@ -50,8 +50,7 @@ class NewRunPage(Page):
         super().__init__()
         self._preset = "demo"
         self._typed: dict[str, str] = {}
-        self._offers: list[form.Offer] = []
-        self._review: form.Review | None = None
+        self._review = form.Review(self.request, None, {}, {})
         self._estimate = Text()
 
     def body(self) -> ComposeResult:
@@ -64,40 +63,45 @@ class NewRunPage(Page):
                     yield Table("form", led=True)
                     yield Field("entry")
                 yield Words("help")
-        yield Words("summary", plain("Reading the presets…", "dim"))
+        yield Words("summary")
 
     @property
     def request(self) -> Request:
         return Request(self._preset, {name: text for name, text in self._typed.items() if text})
 
     def on_mount(self) -> None:
+        self._search()
+        self.update()
+
+    def enter(self) -> None:
         self._list_presets()
 
     def choose(self, preset: str) -> None:
-        self._preset = preset
         self.query_one("#search", Field).value = preset
-        self._check()
         self.action_edit()
 
-    @work(exclusive=True, group="presets")
-    async def _list_presets(self) -> None:
-        self._offers = await in_thread(form.offers)
-        self._search()
+    def _list_presets(self) -> None:
+        lines = form.matching(self.query_one("#search", Field).value)
+        self.query_one("#presets", Table).show(form.PRESET_COLUMNS, lines)
 
     @on(Field.Changed, "#search")
     def _search(self) -> None:
         table, query = self.query_one("#presets", Table), self.query_one("#search", Field).value
-        table.show(form.PRESET_COLUMNS, form.matching(self._offers, query))
+        if page := PAGE_KEYS.get(query):
+            # The numbers in the top bar must work here too, and no preset begins with one.
+            self.query_one("#search", Field).clear()
+            self.call_later(self.action_open, page)
+            return
+        self._list_presets()
         table.action_move(-table.cursor)
         self._take_preset()
 
     @on(Table.Moved, "#presets")
     def _take_preset(self) -> None:
         table = self.query_one("#presets", Table)
-        if self._offers:
-            # With no match, the core names the nearest preset or says what is wrong with the file.
-            self._preset = str(table.key or self.query_one("#search", Field).value.strip())
-            self._check()
+        # With no match, the core names the nearest preset or says what is wrong with the file.
+        self._preset = str(table.key or self.query_one("#search", Field).value.strip())
+        self._check()
 
     @on(Field.Changed, "#entry")
     def _type(self, event: Field.Changed) -> None:
@@ -126,13 +130,13 @@ class NewRunPage(Page):
                 outcome = await command.outcome()
             finally:
                 command.kill()
-            *notes, last = outcome.messages
+            *notes, last = outcome.messages or [""]
+            last = last.removeprefix(f"{count(review.runs, 'run')}, ")
             self._estimate = plain("\n".join([last, *notes]), "" if outcome.succeeded else "red")
             self.update()
 
     def update(self) -> None:
-        if (review := self._review) is None:
-            return
+        review = self._review
         table, editing = self.query_one("#form", Table), self.has_class("-editing")
         table.show(form.columns(Path(self._preset).name), form.lines(review))
         table.set_class(editing, "-led")
@@ -156,7 +160,7 @@ class NewRunPage(Page):
             )
         entry.styles.offset = (table.offset_of(1), table.cursor - int(table.scroll_y) + 1)
         entry.styles.width = table.widths.get(1, 1)
-        entry.placeholder = self._review.inherited.get(self._field, "") if self._review else ""
+        entry.placeholder = self._review.inherited.get(self._field, "")
 
     @on(Table.Moved, "#form")
     @on(Table.Chosen, "#form")
@@ -213,7 +217,7 @@ class NewRunPage(Page):
         )
         if await self._sound_review() and (path := await self.app.push_screen_wait(dialog)):
             self.lac.tell(f"Saved. From a shell: lac run --preset {path}")
-            self._offers = await in_thread(form.offers)
+            self._list_presets()
 
     @work(exclusive=True, group="launch")
     async def action_launch(self) -> None:

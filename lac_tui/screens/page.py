@@ -21,6 +21,7 @@ PAGES = {
     "replay": "Replay",
     "evidence": "Evidence",
 }
+PAGE_KEYS = {str(number): name for number, name in enumerate(PAGES, 1)}
 
 
 def key(
@@ -35,8 +36,8 @@ class Page(Screen[None]):
     ABOUT = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
-            key(f"{number},f{number + 1}", f"open('{name}')", f"Go to {title}")
-            for number, (name, title) in enumerate(PAGES.items(), 1)
+            key(f"{number},f{int(number) + 1}", f"open('{name}')", f"Go to {PAGES[name]}")
+            for number, name in PAGE_KEYS.items()
         ),
         Binding("escape", "back", show=False),
         Binding("question_mark,f1", "help", show=False, priority=True, tooltip="Help"),

@@ -17,7 +17,7 @@ PLOT_KEYS: list[BindingType] = [
     key("right,l", "point(1)", "Move the cursor to the right"),
     key("shift+left,H", "point(-1, True)", "Move the cursor one epoch back"),
     key("shift+right,L", "point(1, True)", "Move the cursor one epoch on"),
-    key("y", "toggle_log(0)", "Log or linear scale in the first plot", "log"),
+    key("y", "toggle_log(0)", "Log or linear scale in the first plot", "scale"),
     key("Y", "toggle_log(1)", "Log or linear scale in the second plot"),
     key("a", "smooth", "Smooth over 1, 5 or 25 epochs", "smooth"),
     key("m", "choose_metric(1)", "Plot another metric in the second plot", "metric"),

@@ -111,7 +111,8 @@ class ReplayPage(Page):
         self.query_one("#stage").display = bool(self.frames)
         view = self.query_one(SceneView)
         self.set_class(view.scene is not None, "-scene")
-        self.set_class(view.scene is not None and (self.is_wide or not view.is_long), "-beside")
+        self.set_class(view.is_long, "-above")
+        self.set_class(view.scene is not None and not view.is_long, "-beside")
         if self.run and self.frames:
             self._plotted_at = time.monotonic()
             for name, plot in episode.plots(self.run, self.frames).items():

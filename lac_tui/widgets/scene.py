@@ -70,6 +70,7 @@ def _view(limits: Any, bodies: Any, zoom: float, width: int, height: int) -> tup
 def _ruler(axis: Axis, width: int) -> str:
     """Positions, which show the motion when the view follows the plant."""
     ruler = ""
-    for position, label in axis.ticks(width // 9).items():
-        ruler = ruler.ljust(int(position * width)) + f"╵{label} m"
+    for position, label in axis.ticks(min(9, width // 9)).items():
+        if len(longer := ruler.ljust(int(position * width)) + f"╵{label} m") <= width:
+            ruler = longer
     return ruler

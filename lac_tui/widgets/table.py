@@ -30,7 +30,7 @@ class Column(NamedTuple):
     right: bool = False
     #: If not 0, the column takes what room is left, and may shrink to this width.
     stretch: int = 0
-    #: If not 0, the column is left out when room is short, the highest first.
+    #: If not 0, the column is left out when room is short, highest first, equals together.
     spare: int = 0
     least: int = 0
     #: Shorten in the middle, since names of conditions differ at their ends.
@@ -78,7 +78,7 @@ class Table(ScrollView, can_focus=True):
 
     def __init__(self, id: str, led: bool = False) -> None:
         """A table that is `led` leaves the focus to a text field, whose page moves the cursor."""
-        super().__init__(id=id)
+        super().__init__(id=id, classes="-led" if led else "")
         self.can_focus = not led
         self.columns: Sequence[Column] = ()
         self.lines: Sequence[Line] = ()
@@ -176,10 +176,13 @@ class Table(ScrollView, can_focus=True):
             cells = self.lines[index].cells
             if index == self.cursor:
                 style += self.get_component_rich_style("table--cursor")
+        is_lit = y and index == self.cursor and (self.has_focus or self.has_class("-led"))
         segments = [Segment(" ", style)]
         for column, width in self.widths.items() if cells else ():
             text, own = _as_cell(cells[column])
             text = _fitted(printable(text), width, self.columns[column]) + " " * GAP
+            # Dim text is hard to read on the cursor.
+            own = own.removeprefix("dim") if is_lit else own
             segments.append(Segment(text, style + Style.parse(own or "none")))
         return Strip(segments).adjust_cell_length(self.size.width, style)
 
@@ -204,9 +207,10 @@ class Table(ScrollView, can_focus=True):
             # Two margins and the scroll bar take one cell more than the gap after the last.
             return self._painted_size.width - 1 - sum(width + GAP for width in widths.values())
 
-        spare = sorted((self.columns[i].spare, i) for i in widths if self.columns[i].spare)
+        spare = sorted({column.spare for column in self.columns} - {0})
         while room() < 0 and spare:
-            del widths[spare.pop()[1]]
+            rank = spare.pop()
+            widths = {i: width for i, width in widths.items() if self.columns[i].spare != rank}
         for index in widths:
             widths[index] += max(0, min(room(), wanted[index] - widths[index]))
         self.widths = widths
