@@ -1,0 +1,162 @@
+"""How fast and how light `lac-tui` is, in a real pseudo-terminal, on recorded runs of 489 epochs.
+
+python benchmarks/tui.py [--size 80x24]
+"""
+
+import argparse
+import os
+import re
+import runpy
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from lac_core.reports.formats import Format, render
+from lac_core.store.metrics import append_metrics
+from lac_core.store.status import Progress, State, write_progress
+
+_TESTS = Path(__file__).parents[1] / "tests" / "tui"
+recorded = runpy.run_path(str(_TESTS / "recorded.py"))
+Terminal = runpy.run_path(str(_TESTS / "terminal.py"))["Terminal"]
+
+STARTS, QUIET_SECONDS, WATCH_SECONDS, EPOCH_SECONDS = 3, 0.3, 10, 2
+BRAILLE = rb"\xe2[\xa0-\xa3]"
+DOWN, UP, RIGHT, LEFT, F2 = "\x1b[B", "\x1b[A", "\x1b[C", "\x1b[D", "\x1bOQ"
+PLOT_KEYS = (DOWN, DOWN, UP, UP, *"yaaay", RIGHT, RIGHT, LEFT, *"vv")
+PAGE_KEYS = ("3", "1", "5", "1", "2", F2)
+TARGETS = {
+    "first paint": "1 s",
+    "all runs loaded": "3 s",
+    "key while loading": "100 ms",
+    "key to response": "100 ms",
+    "change of page": "100 ms",
+    "idle": "2 %, no bytes",
+    "ten live runs": "10 %",
+    "memory": "250 MB",
+    "exit after hang-up": "5 s",
+}
+Figures = Iterator[tuple[str, str]]
+
+
+class Timed:
+    def __init__(self, folder: Path, size: tuple[int, ...]) -> None:
+        self.began = time.perf_counter()
+        self.terminal = Terminal(folder, "--theme", "dark", size=size, ignore_sighup=True)
+        self.process = psutil.Process(self.terminal.child.pid)
+
+    def until(self, pattern: bytes) -> float:
+        """Seconds from the start of the process."""
+        while not re.search(pattern, self.terminal.received):
+            self.terminal.read(1)
+        return time.perf_counter() - self.began
+
+    def settle(self, quiet: float = QUIET_SECONDS) -> float:
+        """When the last byte came."""
+        last = time.perf_counter()
+        while self.terminal.read(quiet):
+            last = time.perf_counter()
+        return last
+
+    def press(self, key: str, quiet: float = QUIET_SECONDS) -> tuple[float, float]:
+        """Seconds to the first byte and to the last."""
+        began = time.perf_counter()
+        self.terminal.child.send(key)
+        self.terminal.read(10)
+        return time.perf_counter() - began, self.settle(quiet) - began
+
+    def watch(self, each_second: Callable[[int], None]) -> str:
+        began, sent = time.perf_counter(), len(self.terminal.received)
+        cpu = sum(self.process.cpu_times()[:2])
+        for second in range(WATCH_SECONDS):
+            each_second(second)
+            while (left := began + second + 1 - time.perf_counter()) > 0:
+                self.terminal.read(left)
+        cpu, sent = sum(self.process.cpu_times()[:2]) - cpu, len(self.terminal.received) - sent
+        return f"{100 * cpu / WATCH_SECONDS:.1f} %, {sent / WATCH_SECONDS:,.0f} bytes/s"
+
+
+def median_and_worst(seconds: Sequence[float]) -> str:
+    return f"{statistics.median(seconds) * 1e3:.0f} ms (worst {max(seconds) * 1e3:.0f})"
+
+
+def starting(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
+    loaded, times = f"{runs} done".encode(), []
+    for _ in range(STARTS):
+        timed = Timed(folder, size)
+        with timed.terminal:
+            times.append([timed.until(sign) for sign in (b"Evidence", BRAILLE, loaded)])
+    names = ("first paint", "first curves", "all runs loaded")
+    for name, seconds in zip(names, zip(*times, strict=True), strict=True):
+        yield name, f"{statistics.median(seconds):.2f} s"
+
+    timed, delays = Timed(folder, size), list[float]()
+    with timed.terminal:
+        timed.until(b"progress")
+        timed.settle(0.03)
+        while loaded not in timed.terminal.received or not delays:
+            delays.append(timed.press((DOWN, UP)[len(delays) % 2], quiet=0.03)[0])
+    yield "key while loading", median_and_worst(delays)
+
+
+def using(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
+    timed = Timed(folder, size)
+    with timed.terminal:
+        timed.until(f"{runs} done".encode())
+        timed.settle(2)
+        yield "idle", timed.watch(lambda _: None)
+        first, last = zip(*map(timed.press, PLOT_KEYS * 2), strict=True)
+        yield "key to response", median_and_worst(first)
+        yield "key to finished plots", median_and_worst(last)
+        yield "change of page", median_and_worst([timed.press(key)[0] for key in PAGE_KEYS * 2])
+
+        live = recorded["record"](folder, "cartpole-alpha0.1", "1:5", {"alpha3": [1, 2]}, day=9)
+        locks = [recorded["interrupt"](run, 300, State.RUNNING) for run in live]
+        timed.until(b"10 running")
+        timed.press("g")
+        yield "ten live runs", timed.watch(trainers(live))
+        yield "memory", f"{timed.process.memory_info().rss / 1e6:.0f} MB"
+
+        timed.terminal.hang_up()
+        began = time.perf_counter()
+        timed.terminal.child.wait()
+        yield "exit after hang-up", f"{time.perf_counter() - began:.1f} s"
+        for lock in locks:
+            lock.release()
+
+
+def trainers(runs: Sequence[Any]) -> Callable[[int], None]:
+    """Writes what trainers write, without their CPU. In every second, some end an epoch."""
+    rows = [iter(recorded["metrics"](run)[300:]) for run in runs]
+
+    def write(second: int) -> None:
+        for index, run in enumerate(runs):
+            steps = (300 + second / EPOCH_SECONDS) * run.settings["steps_per_epoch"]
+            write_progress(run.path, Progress(int(steps), 90.0 - second))
+            if (second + index) % EPOCH_SECONDS == 0:
+                append_metrics(run.path, [next(rows[index])])
+
+    return write
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", default="200x50", help="columns x rows")
+    size = tuple(map(int, parser.parse_args().size.split("x")))
+    rows: dict[str, dict[str, str]] = {}
+    for runs in (5, 400):
+        with tempfile.TemporaryDirectory() as name:
+            folder, alphas = Path(name), [step / 10 for step in range(1, runs // 5 + 1)]
+            recorded["record"](folder, "cartpole-alpha0.1", "1:5", {"alpha3": alphas}, name="sweep")
+            for what, figure in (*starting(folder, size, runs), *using(folder, size, runs)):
+                row = rows.setdefault(what, {"": what, "at most": TARGETS.get(what, "")})
+                row[f"{runs} runs"] = figure
+    print(render(list(rows.values()), Format.MD), f"Load average {os.getloadavg()[0]:.1f}", sep="")
+
+
+if __name__ == "__main__":
+    main()
