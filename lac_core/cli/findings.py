@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from lac_core.cli.common import count, find_runs, say, show
+from lac_core.cli.common import count, find_runs, say
 from lac_core.errors import UsageError
-from lac_core.reports.formats import Format, Row, printable
+from lac_core.reports.formats import Format, printable
 
 if TYPE_CHECKING:
     from lac_core.evaluation.jobs import Job
@@ -44,11 +44,14 @@ class View:
         if self.form is Format.TEXT:
             self._read_out(groups)
         else:
-            parts = [(g, tables.table(g, self.pool)) for g in groups]
-            rows = [_name(group, named) | row for group, part in parts for row in part]
-            blank = {name: None for row in rows for name in row}
-            keys = tables.key_count(groups[0], rows[0])
-            show([blank | row for row in rows], self.form, keys)
+            rows, keys = [], {}
+            for group in groups:
+                request = {"request": group[0].findings.title} if named else {}
+                rows += [request | row for row in tables.table(group, self.pool)]
+                # Each request has axes of its own, and all of them go before the figures.
+                keys |= dict.fromkeys(list(rows[-1])[: tables.key_count(group, rows[-1])])
+            blank = keys | {name: None for row in rows for name in row}
+            sys.stdout.write(tables.render_rows([blank | r for r in rows], self.form, len(keys)))
         for note in dict.fromkeys(note for group in groups for note in tables.notes(group)):
             say(f"Note: {note}")
         if self.figure:
@@ -91,10 +94,6 @@ class View:
             console.print(
                 *[""] * bool(index), readout(group, self.pool, console.width, look), sep="\n"
             )
-
-
-def _name(group: Sequence["Evidence"], named: bool) -> Row:
-    return {"request": group[0].findings.title} if named else {}
 
 
 @contextlib.contextmanager

@@ -37,7 +37,7 @@ class Trial(BaseModel):
         values: dict[str, Any] = {}
         keywords: dict[str, Any] = {}
         for layer in layers:
-            for key, value in dotted(layer).items():
+            for key, value in dotted(dict(layer)).items():
                 if value is None:
                     continue
                 cls.check_name(key)
@@ -62,6 +62,8 @@ class Trial(BaseModel):
 
     @staticmethod
     def _parsed(key: str, value: Any) -> Any:
+        if isinstance(value, str) and key in ("disturbance", "direction"):
+            return value.strip().lower().replace("-", "_")
         if isinstance(value, str):
             return parse_value(key, value, "array" if key in ("weights", "map_axes") else "any")
         return value.tolist() if hasattr(value, "tolist") else value

@@ -11,8 +11,8 @@ from lac_core.store.files import writing
 
 
 def check_free(path: Path, force: bool) -> None:
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is a folder or a device. Give the name of a file.")
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent}. Create it first.")
     if path.exists() and not force:
@@ -23,6 +23,8 @@ def check_free(path: Path, force: bool) -> None:
 def new_file(path: Path, force: bool) -> Iterator[BinaryIO]:
     """The file appears when the block ends well, if anything was written."""
     check_free(path, force)
+    # Through a link, it is the linked file that is replaced.
+    path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with writing(path):

@@ -12,15 +12,12 @@ from lac_core.evaluation import tables
 from lac_core.evaluation.charts import Map, charts, in_terminal
 from lac_core.evaluation.options import KEYWORD
 from lac_core.evaluation.results import Evidence, Findings
-from lac_core.reports.formats import Format, Row, number, printable, render
+from lac_core.reports.formats import Format, Row, printable, render
 from lac_core.reports.terminal_plot import Look
 
-_PLOT_HEIGHT, _WIDEST_PLOT, _MOST_CURVES = 12, 100, 8
+_PLOT_HEIGHT, _WIDEST_PLOT, _MOST_CURVES, _MOST_GRID_ROWS = 12, 100, 8, 24
 _VERDICT_STYLES = {"supported": "bold green", "refuted": "bold red", "inconclusive": "bold yellow"}
 _MARKS = {"for": ("✓", "green"), "against": ("✗", "red"), "open": ("?", "yellow")}
-#: The columns that are shown, with their intervals. The other formats have all.
-_SCORES = ("failure_rate", "cost", "final_error", "violation_rate", "survivor_cost")
-_VERDICTS = ("verdict", *tables.VERDICTS, "floor", "margin", "spectral_radius", "recovered")
 
 
 def readout(evidence: Sequence[Evidence], pool: bool, width: int, look: Look) -> RenderableType:
@@ -31,8 +28,8 @@ def readout(evidence: Sequence[Evidence], pool: bool, width: int, look: Look) ->
     parts: list[RenderableType] = [Text(printable(title + " and cell" * bool(axes)), "bold")]
     if findings.kind == "audit" and not pool:
         parts += [part for one in found for part in _reasons(one)]
-    if len(axes) == 2:
-        parts.append(Text("--format csv or md lists the cells.", "dim"))
+    if len(axes) == 2 and len(findings.rows) > _MOST_GRID_ROWS:
+        parts.append(Text("--format csv lists the cells.", "dim"))
     elif len(evidence) > 1 or findings.kind != "audit" or pool:
         for _, condition in itertools.groupby(found, lambda one: one.title):
             parts += _table(list(condition), findings, width)
@@ -54,30 +51,9 @@ def _table(found: Sequence[tables.Series], findings: Findings, width: int) -> It
         seed = {} if one.names.get("seed") is None else {"seed": one.names["seed"]}
         for row in one.rows:
             place = {axis.removeprefix(KEYWORD): row[axis] for axis in axes}
-            rows.append(seed | place | {name: _with_interval(row, name) for name in _shown(row)})
+            rows.append(seed | place | tables.main_figures(row))
     text = render(rows, Format.TEXT, keys=max(1, len(seed) + len(axes)), width=width)
     yield Text(text.rstrip(), no_wrap=True, overflow="ignore")
-
-
-def _shown(row: Row) -> list[str]:
-    if "verdict" in row:
-        return [name for name in _VERDICTS if name in row]
-    # Without a reference error, the cost tells of the steady state.
-    steady = "final_cost" if row["final_error"] is None else "final_error"
-    return [name.replace("final_error", steady) for name in _SCORES]
-
-
-def _with_interval(row: Row, name: str) -> Any:
-    value, low, high = (row.get(name + suffix) for suffix in ("", "_low", "_high"))
-    if name == "spectral_radius" and value is not None:
-        return f"{value:.5f}"
-    if value is None or f"{name}_low" not in row:
-        return value
-    return number(value) + ("" if None in (low, high) else f" [{_short(low)}, {_short(high)}]")
-
-
-def _short(value: Any) -> str:
-    return number(float(f"{value:.3g}"))
 
 
 def _reasons(one: tables.Series) -> Iterator[RenderableType]:
@@ -95,10 +71,10 @@ def _reasons(one: tables.Series) -> Iterator[RenderableType]:
 def _observations(row: Row, details: dict[str, Any]) -> Iterator[str]:
     """What the audit measured besides its reasons."""
     if found := details.get("equilibrium"):
-        state, action = (", ".join(map(_short, found[key])) for key in ("state", "action"))
+        state, action = (", ".join(map(tables.short, found[key])) for key in ("state", "action"))
         yield f"The equilibrium lies at state ({state}), action ({action})."
     if row["recovered"] is not None:
         yield f"Of the starts on the map round it, {100 * row['recovered']:.0f} % recover."
     if row["l_over_c_min"] is not None:
-        span = f"{_short(row['l_over_c_min'])} to {_short(row['l_over_c_max'])}"
+        span = f"{tables.short(row['l_over_c_min'])} to {tables.short(row['l_over_c_max'])}"
         yield f"L rises on {100 * row['l_rises']:.3g} % of the steps, and L ÷ c runs from {span}."

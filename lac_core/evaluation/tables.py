@@ -9,11 +9,13 @@ from typing import Any
 from lac_core.evaluation import intervals
 from lac_core.evaluation.intervals import Estimate, columns
 from lac_core.evaluation.results import Evidence
-from lac_core.reports.formats import Row
+from lac_core.reports.formats import Format, Row, number, render
 from lac_core.reports.summary import condition_columns
 
 VERDICTS = ("supported", "inconclusive", "refuted")
 _DEFAULT_CONFIDENCE = 0.95
+_MAIN_SCORES = ("failure_rate", "cost", "final_error", "violation_rate", "survivor_cost")
+_MAIN_OF_AUDIT = ("verdict", *VERDICTS, "failure_rate", "floor", "margin", "spectral_radius")
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,40 @@ def key_count(evidence: Sequence[Evidence], row: Row) -> int:
     """How many leading columns of a table say whose row it is."""
     axes = evidence[0].findings.details.get("axes", [])
     return list(row).index("seeds" if "seeds" in row else "seed") + 1 + len(axes)
+
+
+def render_rows(rows: Sequence[Row], form: Format, keys: int, width: int = 100) -> str:
+    """CSV and JSON get every column. The formats that people read get the main ones."""
+    if form not in (Format.CSV, Format.JSON):
+        rows = [dict(list(row.items())[:keys]) | main_figures(row) for row in rows]
+        filled = {name for row in rows for name, value in row.items() if value is not None}
+        keys = len(filled.intersection(list(rows[0])[:keys]))
+        names = [name for name in dict.fromkeys(n for row in rows for n in row) if name in filled]
+        rows = [{name: row.get(name) for name in names} for row in rows]
+    return render(rows, form, keys, width)
+
+
+def main_figures(row: Row) -> Row:
+    """Each with its interval, as text."""
+    if "verdict" in row:
+        return {name: _with_interval(row, name) for name in _MAIN_OF_AUDIT if name in row}
+    # Without a reference error, the cost tells of the steady state.
+    steady = "final_cost" if row["final_error"] is None else "final_error"
+    names = (name.replace("final_error", steady) for name in _MAIN_SCORES)
+    return {name: _with_interval(row, name) for name in names}
+
+
+def _with_interval(row: Row, name: str) -> Any:
+    value, low, high = (row.get(name + suffix) for suffix in ("", "_low", "_high"))
+    if name == "spectral_radius" and value is not None:
+        return f"{value:.5f}"
+    if value is None or f"{name}_low" not in row:
+        return value
+    return number(value) + ("" if None in (low, high) else f" [{short(low)}, {short(high)}]")
+
+
+def short(value: Any) -> str:
+    return number(float(f"{value:.3g}"))
 
 
 def notes(evidence: Sequence[Evidence]) -> list[str]:

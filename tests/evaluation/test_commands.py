@@ -39,6 +39,21 @@ def test_stored_results_print_in_every_format_as_they_did_when_new(runs, tmp_pat
     assert "3 episodes a run" in lac(command[0], tmp_path, "--stored").stdout
 
 
+def test_tables_for_a_paper_hold_the_main_figures_and_data_formats_all(runs):
+    row = json.loads(lac("eval", runs[0].path, "-n", 9, "-f", "json").stdout)[0]
+    head, _, line = lac("eval", runs[0].path, "--stored", "-f", "md").stdout.splitlines()
+    assert head == "| request | env | algo | seed | failure_rate | cost | final_error |"
+    assert rf"| {row['cost']:.4g} \[{row['cost_low']:.3g}, {row['cost_high']:.3g}\] |" in line
+    assert lac("eval", runs[0].path, "-n", 9, "-f", "csv").stdout.split()[0] == ",".join(row)
+
+
+def test_stored_sweeps_of_different_things_share_one_table(runs):
+    for key in ("gravity", "cart_mass"):
+        lac_core.robust(runs[0], sweep={f"env_kwargs.{key}": [2, 3]}, episodes=1, lqr=False)
+    head, _, *lines = lac("robust", runs[0].path, "--stored", "-f", "md").stdout.splitlines()
+    assert "env_kwargs.gravity" in head and "env_kwargs.cart_mass" in head and len(lines) == 4
+
+
 def test_a_result_is_replaced_only_by_the_same_request(runs):
     for seed in (1, 2, 1):
         lac_core.evaluate(runs[0], episodes=2, seed=seed)

@@ -65,6 +65,15 @@ def test_one_violating_step_counts_for_its_episode_in_every_command(tmp_path):
     assert [row["violation_rate"] for row in swept] == [0, share]
 
 
+def test_the_panda_reports_its_error_and_violations_in_a_sweep_of_any_keyword(tmp_path):
+    run = make_run(tmp_path, "lac/PandaReach-v0", max_episode_steps=40)
+    held, fallen = lac_core.robust(
+        run, sweep={"env_kwargs.gravity_compensation": [True, False]}, episodes=2
+    )
+    assert (held["violation_rate"], fallen["violation_rate"]) == (0, 1)
+    assert 0 < held["final_error"] < fallen["final_error"]
+
+
 @pytest.mark.parametrize("ending", ["fail", "raise", "garble"])
 def test_failing_cheaply_never_beats_surviving(tmp_path, ending):
     run = make_run(tmp_path, "Scripted")

@@ -1,4 +1,5 @@
 import dataclasses
+import os
 import sys
 
 import numpy as np
@@ -55,6 +56,15 @@ def test_a_file_is_replaced_only_on_request(run, tmp_path):
     assert path.read_text() == "mine"
     lac_core.export(run, path, force=True)
     assert path.stat().st_size > 1000
+
+
+def test_a_link_is_followed_and_a_pipe_is_never_replaced(run, tmp_path):
+    (link := tmp_path / "latest.onnx").symlink_to("policy.onnx")
+    lac_core.export(run, link)
+    assert link.is_symlink() and (tmp_path / "policy.onnx").stat().st_size > 1000
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(lac_core.UsageError, match="device"):
+        lac_core.export(run, pipe, force=True)
 
 
 def test_a_missing_extra_is_named(run, tmp_path, monkeypatch):

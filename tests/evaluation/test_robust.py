@@ -161,7 +161,7 @@ def test_notes_tell_of_no_baseline_and_of_a_sweep_without_effect(tmp_path):
 def test_a_protocol_file_from_windows_crosses_cases_with_a_sweep(tmp_path):
     path = tmp_path / "rafales d'été.toml"
     path.write_bytes(
-        b'\xef\xbb\xbfdisturbance = "impulse"\r\n[sweep]\r\nmagnitude = [0, "5:10:5"]\r\n'
+        b'\xef\xbb\xbfdisturbance = "Impulse"\r\n[sweep]\r\nmagnitude = [0, "5:10:5"]\r\n'
         b"[cases]\r\nshort = { env_kwargs.pole_length = 0.5 }\r\nlate = { at = 9 }\r\n"
     )
     protocol = load_protocol(path, changes={"env_kwargs.gravity": "9"})
