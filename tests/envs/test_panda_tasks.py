@@ -85,9 +85,11 @@ def test_the_cost_is_the_distance_plus_what_nearing_a_limit_adds():
     env = started()
     _, reward, *_, info = env.step(STILL)
     assert -reward == info["distance"] == pytest.approx(np.linalg.norm(info["reference_error"]))
-    env.arm.position[3], env.arm.velocity[0] = -0.9 * 2.8973, 0.8 * 2.175
+    env.arm.position[3], env.arm.velocity[[0, 3]] = -0.65 * 2.8973, (0.8 * 2.175, -1)
     _, reward, *_, info = env.step(STILL)
-    speed, travel = env.arm.velocity[0] / 2.175, -env.arm.position[3] / 2.8973
+    speed = env.arm.velocity[0] / 2.175
+    travel = -(env.arm.position[3] + 0.5 * env.arm.velocity[3]) / 2.8973
+    assert -env.arm.position[3] / 2.8973 < 0.7 < travel
     assert -reward - info["distance"] == pytest.approx(0.3 * (speed - 0.5) + 0.3 * (travel - 0.7))
 
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from operator import mul, sub
+from operator import add, gt, lt, mul, sub
 from typing import Any, Generic, TypeVar
 
 import gymnasium
@@ -29,6 +29,9 @@ from lac_envs.simulator import UnstableSimulationError
 
 #: Cost is added beyond these shares of a joint's speed limit, and of half its range.
 FREE_SPEED, FREE_RANGE = 0.5, 0.7
+#: The range is priced where a joint will be this many seconds on. A torque barely moves a joint
+#: within a finite horizon, so a price on its position alone would not stop it from drifting.
+LOOK_AHEAD = 0.5
 #: A kick adds this share of its speed limit to the joint that it moves most.
 KICK_SPEED = 0.7
 TRAIL_SECONDS = 2.0
@@ -56,6 +59,7 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         self.axes = slice(None, None, 2 if plant.planar else 1)
         self._physics_steps = plant.physics_steps
         self._per_speed = (1 / joints.max_speed).tolist()
+        self._lowest, self._highest = joints.lowest.tolist(), joints.highest.tolist()
         self._middle = ((joints.highest + joints.lowest) / 2).tolist()
         self._per_range = (2 / (joints.highest - joints.lowest)).tolist()
         self._tip = self.arm.tip[self.axes]
@@ -144,12 +148,14 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
 
         cost = distance = math.hypot(*error)
         speed = max(map(abs, map(mul, velocity, self._per_speed)))
-        travel = max(map(abs, map(mul, map(sub, position, self._middle), self._per_range)))
+        heading = map(add, position, map(LOOK_AHEAD.__mul__, velocity))
+        ahead = max(map(abs, map(mul, map(sub, heading, self._middle), self._per_range)))
         if speed > FREE_SPEED:
             cost += plant.speed_weight * min(speed - FREE_SPEED, 1.0)
-        if travel > FREE_RANGE:
-            cost += plant.range_weight * min(travel - FREE_RANGE, 1.0)
-        violation = speed > 1 or travel > 1
+        if ahead > FREE_RANGE:
+            cost += plant.range_weight * min(ahead - FREE_RANGE, 1.0)
+        outside = any(map(lt, position, self._lowest)) or any(map(gt, position, self._highest))
+        violation = outside or speed > 1
         self._violations += violation
 
         info = tracking_info(np.array(goal), self._tip)
