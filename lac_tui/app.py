@@ -69,7 +69,7 @@ class LacApp(TypeAheadApp):
         #: What the dashboard's cursor is on. The other pages start from it.
         self.selection: tree.Node | None = None
         self._look_again, self._closing_monitor = threading.Event(), False
-        self._has_loaded = False
+        self._has_loaded, self._styled_for = False, ""
         self.animation_level = "none"
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -87,6 +87,12 @@ class LacApp(TypeAheadApp):
     def on_unmount(self) -> None:
         self._closing_monitor = True
         self.look_again()
+
+    def refresh_css(self, animate: bool = True) -> None:
+        # Textual would parse every rule again, three times for each page that is opened.
+        if self._styled_for != self.theme:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
 
     def look_again(self) -> None:
         """Read the run folder now, as after changing it."""

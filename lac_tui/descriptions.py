@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rich.text import Text
 
@@ -26,10 +27,11 @@ def log_of(run: Run) -> Text:
     return plain("…\n" + text.partition("\n")[2] if start else text)
 
 
-def configuration(group: Group) -> Text:
-    """The settings that the runs share, and where the first came from."""
-    run, seeds = group.first, dict.fromkeys(member.run.seed for member in group.members)
-    conditions = {member.run.condition: member.run.settings for member in group.members}.values()
+@lru_cache(8)
+def configuration(*runs: Run) -> Text:
+    """The settings of the runs, and where the first came from."""
+    run, seeds = runs[0], dict.fromkeys(each.seed for each in runs)
+    conditions = {each.condition: each.settings for each in runs}.values()
     values = {"seeds": ", ".join(map(str, seeds))}
     for name in dict.fromkeys(name for settings in conditions for name in settings):
         taken = dict.fromkeys(str(settings[name]) for settings in conditions if name in settings)
@@ -38,7 +40,7 @@ def configuration(group: Group) -> Text:
     origin = {
         name: str(run.provenance.get(name) or "") for name in ("created", "command", "commit")
     }
-    origin["folder"] = os.path.relpath(os.path.commonpath([each.path for each in group.runs]))
+    origin["folder"] = os.path.relpath(os.path.commonpath([each.path for each in runs]))
     lines = [_pair(*pair) for pair in values.items() if pair[1] not in ("[]", "{}")]
     return Text("\n").join([*lines, Text(), *(_pair(*pair) for pair in origin.items() if pair[1])])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lac_core.reports.axis import short_number
-from lac_core.reports.curves import Band, mean_band
+from lac_core.reports.curves import Band
 from lac_core.reports.formats import Row, number
 from lac_core.reports.groups import Group
 from lac_core.reports.statistics import SMOOTHING_EPOCHS
@@ -85,7 +85,7 @@ class Display:
         return "beta" if self.metrics[index] == "lambda" and only_sac else self.metrics[index]
 
     def band(self, entry: Entry, metric: str) -> Band:
-        return mean_band(entry.group.series(metric), self.smoothing)
+        return entry.group.band(metric, self.smoothing)
 
     def plot(self, index: int, entries: Sequence[Entry], when_empty: str) -> Plot:
         metric = self.metric(index, entries)

@@ -8,8 +8,8 @@ from textual.app import App
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-#: A key whose effects take longer than this no longer holds up the next.
-_PATIENCE_SECONDS = 2
+#: A key whose effects go on for longer than this no longer holds up the next.
+_PATIENCE_SECONDS, _MOST_ROUNDS = 2, 8
 
 
 class TypeAheadApp(App[None]):
@@ -38,19 +38,22 @@ class TypeAheadApp(App[None]):
     async def _settle(self) -> None:
         """Follow a key to the focus and back up, until it has no message left to cause."""
         await _reached(self)
-        while self.screen_stack:
-            screen = self.screen
-            for node in (screen.focused or screen).ancestors_with_self:
+        for _ in range(_MOST_ROUNDS):
+            screen = self.screen_stack[-1:]
+            for node in (screen[0].focused or screen[0]).ancestors_with_self if screen else ():
                 await _reached(node)
-            nodes = (self, *self.screen.walk_children(with_self=True)) if self.screen_stack else ()
-            if screen in nodes and not any(node.message_queue_size for node in nodes):
+            nodes = (self, *screen, *(node for each in screen for node in each.walk_children()))
+            is_quiet = not any(node.message_queue_size for node in nodes)
+            if is_quiet and screen == self.screen_stack[-1:]:
                 return
 
 
 async def _reached(node: MessagePump) -> None:
     """Return once the node has handled what is in its queue, or has closed."""
     reached = asyncio.Event()
-    if node.call_later(reached.set):
-        while node.is_running and not reached.is_set():
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(reached.wait(), 0.02)
+    is_open = node.call_later(reached.set)
+    while is_open and not reached.is_set():
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(0.02):
+                await reached.wait()
+        is_open = node.is_running

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lac_core.reports.curves import Band, mean_band
 from lac_core.reports.formats import Row
 from lac_core.reports.listing import seconds_left
 from lac_core.reports.statistics import Series
@@ -56,6 +57,7 @@ class Group:
 
     members: tuple[Seen, ...]
     _by_window: dict[int, Row] = field(default_factory=dict, init=False, repr=False)
+    _bands: dict[tuple[str, int], Band] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def runs(self) -> list[Run]:
@@ -99,6 +101,11 @@ class Group:
         from lac_core.reports.thesis import thesis_result
 
         return thesis_result(self.first.settings)
+
+    def band(self, metric: str, smoothing: int) -> Band:
+        if (metric, smoothing) not in self._bands:
+            self._bands[metric, smoothing] = mean_band(self.series(metric), smoothing)
+        return self._bands[metric, smoothing]
 
     def series(self, metric: str) -> list[Series]:
         return [result.series[metric] for result in self.results if metric in result.series]

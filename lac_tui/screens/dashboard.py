@@ -94,7 +94,7 @@ class DashboardPage(PlotPage):
         trouble = descriptions.trouble(node.group) if node else plain(cause, "red")
         self.query_one("#trouble", Words).say(trouble)
         if self.is_wide:
-            settings = descriptions.configuration(node.group) if node else Text()
+            settings = descriptions.configuration(*node.group.runs) if node else Text()
             self.query_one("#settings", Words).say(settings)
         self._entries = self._entries_of(node) if node else []
         self._plot_those_in_view()
@@ -213,7 +213,7 @@ class DashboardPage(PlotPage):
     def action_configuration(self) -> None:
         from lac_tui.screens.dialogs import Document
 
-        text = descriptions.configuration(self._node.group)
+        text = descriptions.configuration(*self._node.group.runs)
         self.app.push_screen(Document(self._node.title, lambda: text))
 
     def action_resume(self) -> None:

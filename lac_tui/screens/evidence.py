@@ -15,7 +15,6 @@ from lac_core.config.request import is_users_code
 from lac_core.errors import UsageError
 from lac_core.evaluation import results, tables
 from lac_core.evaluation.results import Evidence
-from lac_core.reports.formats import render
 from lac_core.store.run import Run
 from lac_tui import findings, themes
 from lac_tui.background import Command, in_thread
@@ -172,7 +171,7 @@ class EvidencePage(Page):
             self.lac.tell(findings.DAMAGED, failed=True)
         else:
             self.app.push_screen(
-                Export(self._group[0].findings.kind, partial(render, rows, keys=keys))
+                Export(self._group[0].findings.kind, partial(tables.render_rows, rows, keys=keys))
             )
 
     def action_stop(self) -> None:
