@@ -1,6 +1,7 @@
 """The application: its pages, its global keys, and the thread that follows the run folder."""
 
 import asyncio
+import gc
 import os
 import signal
 import threading
@@ -36,6 +37,8 @@ def _load_pages() -> None:
     for module in PAGES:
         import_module(f"lac_tui.screens.{module}")
     import_module("lac_tui.form").offers()
+    # A search for garbage among all these modules would hold up a key for 80 ms.
+    gc.freeze()
 
 
 def _commands() -> type[Provider]:

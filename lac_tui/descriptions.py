@@ -49,12 +49,16 @@ def differences(entries: Sequence[Entry], settings: Sequence[Row], look: Look) -
     """Each value of a setting that differs, after the legend's keys of those that have it."""
     lines = []
     for name in settings[0] if settings else ():
-        holders: dict[str, Text] = {}
+        holders: dict[str, list[int]] = {}
         for entry, row in zip(entries, settings, strict=True):
-            value = "-" if row[name] is None else str(row[name])
-            holders.setdefault(value, Text()).append_text(look.key(entry.colour))
+            holders.setdefault("-" if row[name] is None else str(row[name]), []).append(
+                entry.colour
+            )
         if len(holders) > 1:
-            values = (Text.assemble(keys, " ", plain(value)) for value, keys in holders.items())
+            values = (
+                Text.assemble(*map(look.key, colours), " ", plain(value))
+                for value, colours in holders.items()
+            )
             lines.append(_pair(name, "") + Text("   ").join(values))
     heading = "settings that differ" if lines else "no settings differ"
     return Text("\n").join([plain(heading, "bold"), *lines])

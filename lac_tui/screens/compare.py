@@ -1,8 +1,8 @@
 """Conditions side by side: a table, overlaid curves, a sweep, and the settings that differ."""
 
 import math
-from functools import partial
-from typing import Any, ClassVar
+from functools import lru_cache, partial
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -10,9 +10,11 @@ from textual.binding import BindingType
 from textual.containers import Container, VerticalScroll
 
 from lac_core.reports.curves import against_setting, swept_settings
+from lac_core.reports.formats import Row
 from lac_core.reports.groups import Group
 from lac_core.reports.summary import DEFAULT_WINDOW, condition_columns, summary_rows
 from lac_core.reports.table_text import render_table
+from lac_core.store.run import Run
 from lac_tui import descriptions, themes, tree
 from lac_tui.figures import (
     ABOUT_STATISTICS,
@@ -34,6 +36,11 @@ _VIEWS = ("curves", "sweep", "differences")
 _WINDOWS = (DEFAULT_WINDOW, 25, 5)
 _MOST_CURVES, _LEADING_COLUMNS = 16, 2
 _NONE_CHOSEN = "Space ticks a condition"
+
+
+@lru_cache(1)
+def _settings_of(*runs: Run) -> list[Row]:
+    return condition_columns(runs)
 
 
 class ComparePage(PlotPage):
@@ -87,7 +94,7 @@ class ComparePage(PlotPage):
         entries = [
             Entry(n, g, self._ticked[g.first.condition]) for n, g in zip(names, groups, strict=True)
         ]
-        settings = condition_columns([group.first for group in groups])
+        settings = _settings_of(*(group.first for group in groups))
         self.set_class(self._has_room, "-roomy")
         for index, view in enumerate(_VIEWS):
             is_shown = index == self._view or (
@@ -129,14 +136,14 @@ class ComparePage(PlotPage):
         head = [Column(""), Column(title, stretch=22, keep_end=True)]
         self.query_one("#conditions", Table).show([*head, *columns], lines)
 
-    def _rank(self, group: Group, row: dict[str, Any], name: str) -> float:
+    def _rank(self, group: Group, row: Row, name: str) -> float:
         """Conditions without the figure come last, in either order."""
         value = (group.thesis and group.thesis.cost.mean) if name == "thesis" else row[name]
         if value is None or math.isnan(value):
             return math.inf
         return float(-value if self._descending else value)
 
-    def _show_sweep(self, groups: list[Group], settings: list[dict[str, Any]]) -> None:
+    def _show_sweep(self, groups: list[Group], settings: list[Row]) -> None:
         swept = swept_settings(settings)
         rows = [group.statistics(_WINDOWS[self._window]) for group in groups]
         for index, (figure, title) in enumerate((("cost", "final cost"), ("lambda", "final λ"))):
