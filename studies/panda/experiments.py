@@ -1,0 +1,121 @@
+"""Train on fresh seeds and measure: our presets, LAC against SAC, and the appendix's presets."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import lac_core
+from lac_core.learners.policy import Floats
+from lac_core.reports.curves import mean_band
+from lac_core.reports.formats import Row
+from lac_core.reports.summary import as_series
+from lac_core.store.metrics import read_metrics
+
+from . import design
+from .baseline import Gains, OperationalSpacePd
+from .bench import MEASURES, Bench, judge, pick
+from .design import BASELINE, EPISODES, METHODS, PLANAR, SEVEN_JOINTS, Task
+from .tuning import chosen
+
+_CONVERGENCE = (
+    *("converged", "convergence_mean", "convergence_sd"),
+    *("lambda_mean", "lambda_converged", "lambda_convergence_mean"),
+)
+_AUDITED = ("seed", "verdict", "floor", "late_share", "margin", "margin_low", "l_rises", "reasons")
+
+
+def targets(bench: Bench) -> None:
+    rows = []
+    for task in (*PLANAR, *SEVEN_JOINTS):
+        runs, seconds = bench.train_seeds(task.preset)
+        names = {"task": task.name, "cpu_seconds": seconds}
+        rows += [names | row for row in judge(task, runs, **EPISODES)]
+    bench.save("targets", rows)
+
+
+def comparison(bench: Bench) -> None:
+    files: dict[str, list[Row]] = defaultdict(list)
+    for task in PLANAR:
+        for method in METHODS:
+            tuned = chosen(bench, task, method.name, method.grid)
+            runs, seconds = bench.train_seeds(task.preset, **method.changes, **tuned)
+            for name, rows in measure_learned(task, runs, seconds).items():
+                files[name] += [{"task": task.name, "method": method.name} | row for row in rows]
+        gains = Gains(**chosen(bench, task, BASELINE, design.BASELINE_GRID))
+        controller = OperationalSpacePd.for_run(runs[0], gains)
+        for name, rows in measure(task, runs[:1], controller=controller).items():
+            files[name] += [
+                {"task": task.name, "method": BASELINE} | row | {"seed": None} for row in rows
+            ]
+    for name, rows in files.items():
+        bench.save(name, rows)
+
+
+def appendix(bench: Bench) -> None:
+    """One shortened run of each preset, beside an arm that is given no torque at all."""
+    rows = []
+    for preset, epochs in design.APPENDIX.items():
+        (run,) = bench.train(preset, seeds=design.SEEDS[0], epochs=epochs)
+        metrics = read_metrics(run)
+        (final,) = lac_core.evaluate(run, episodes=20)
+        (idle,) = lac_core.evaluate(run, episodes=20, controller=no_torque)
+        rows.append(
+            {"preset": preset, "steps": metrics[-1]["steps"], "idle_cost": idle["cost"]}
+            | pick(final, *MEASURES)
+            | {"test_costs": " ".join(f"{row['test_cost']:.3g}" for row in metrics)}
+        )
+    bench.save("appendix", rows)
+
+
+def measure(task: Task, runs: Sequence[Path], **request: Any) -> dict[str, list[Row]]:
+    """What can be asked of any controller, by the name of its file."""
+    return {
+        "performance": judge(task, runs, **EPISODES, **request),
+        "robustness": robustness(task, runs, **request),
+    }
+
+
+def robustness(task: Task, runs: Sequence[Path], **request: Any) -> list[Row]:
+    """One row for each run and each case of the task's protocols, from `lac robust`."""
+    rows = []
+    for protocol in task.protocols:
+        for row in lac_core.robust(
+            *runs, protocol=protocol, window=task.window, pool=False, lqr=False, **request
+        ):
+            axis = list(row)[list(row).index("seed") + 1]
+            rows.append({"protocol": protocol, "case": row[axis]} | pick(row, "seed", *MEASURES))
+    return rows
+
+
+def measure_learned(
+    task: Task, runs: Sequence[Path], seconds: float | None
+) -> dict[str, list[Row]]:
+    (summary,) = lac_core.table(*runs, last=design.LAST_EPOCHS)
+    # Tracking starts near its path, with little cost to lose, so the target is the floor.
+    audits = lac_core.audit(*runs, floor=task.target_error, **design.AUDIT)
+    return measure(task, runs) | {
+        "training": [{"cpu_seconds": seconds} | pick(summary, *_CONVERGENCE)],
+        "curves": list(_curves(runs)),
+        "audit": [pick(row, *_AUDITED) for row in audits],
+    }
+
+
+def _curves(runs: Sequence[Path]) -> Iterator[Row]:
+    """By epoch: the geometric mean of the test cost and the mean of λ, with 95 % intervals."""
+    seeds = [as_series(read_metrics(run), ("test_cost", "lambda")) for run in runs]
+    cost = mean_band([np.log(series["test_cost"]) for series in seeds])
+    multiplier = mean_band([series["lambda"] for series in seeds])
+    columns = {"epoch": cost.x}
+    for suffix, part in (("", "mean"), ("_low", "low"), ("_high", "high")):
+        columns[f"cost{suffix}"] = np.exp(getattr(cost, part))
+        columns[f"lambda{suffix}"] = getattr(multiplier, part)
+    for values in np.transpose(list(columns.values())).tolist():
+        yield dict(zip(columns, values, strict=True))
+
+
+def no_torque(observations: Floats) -> Floats:
+    """For the planar arm, which then floats where it started."""
+    return np.zeros((len(observations), 4))
