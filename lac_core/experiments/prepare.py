@@ -81,7 +81,7 @@ def needs_training(run: Run) -> bool:
     if state is not State.DONE:
         return not state.live
     try:
-        read_metrics(run.path, run.settings["epochs"])
+        read_metrics(run.path, Run.open(run.path).settings["epochs"])
     except StoreError:
         return True
     return not (run.path / POLICY).exists()
