@@ -1,4 +1,7 @@
-"""SAC in Stable-Baselines3 or SBX, with the settings of grn-sac. Prints seconds per update."""
+"""SAC in Stable-Baselines3 or SBX, with the settings of grn-sac.
+
+Prints the seconds per update of its fastest epoch, stepping and testing included.
+"""
 
 import sys
 import time
@@ -10,7 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 from lac_core.config.plan import make_plan
 
-EPOCHS = 2
+EPOCHS = 3
 
 
 def seconds_per_update(library: str) -> float:
@@ -36,16 +39,15 @@ def seconds_per_update(library: str) -> float:
     )
     tests = VecMonitor(DummyVecEnv([make] * settings.test_episodes))
 
-    def epoch() -> None:
+    def epoch() -> float:
+        start, before = time.perf_counter(), model._n_updates
         model.learn(settings.steps_per_epoch, reset_num_timesteps=False)
         evaluate_policy(model, tests, settings.test_episodes)
+        return float((time.perf_counter() - start) / (model._n_updates - before))
 
-    # The first epoch compiles, and is not timed.
+    # The first epoch compiles.
     epoch()
-    start, before = time.perf_counter(), model._n_updates
-    for _ in range(EPOCHS):
-        epoch()
-    return float((time.perf_counter() - start) / (model._n_updates - before))
+    return min(epoch() for _ in range(EPOCHS))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ Figure = tuple[str, float, str]
 
 class Timing(NamedTuple):
     wall_seconds: float
-    #: Of one member after its first epoch, with stepping, testing and writing.
+    #: Of one member in its fastest epoch, with stepping, testing and writing.
     ms_per_update: float
     worker_megabytes: float
 
@@ -58,8 +59,11 @@ def train(preset: str, seeds: int, epochs: int, cores: int = 1) -> Timing:
             except psutil.TimeoutExpired:
                 memory = max([memory, *map(_resident_bytes, process.children())])
         wall = time.perf_counter() - start
-        first, *_, last = read_metrics(next(Path(out).glob("*/*/seed-1")))
-    seconds = (last["seconds"] - first["seconds"]) / (last["updates"] - first["updates"])
+        rows = read_metrics(next(Path(out).glob("*/*/seed-1")))
+    seconds = min(
+        (end["seconds"] - begin["seconds"]) / (end["updates"] - begin["updates"])
+        for begin, end in pairwise(rows)
+    )
     return Timing(wall, 1e3 * seconds * cores / seeds, memory / 1e6)
 
 
@@ -136,6 +140,7 @@ def figures() -> Iterator[Figure]:
     yield "grn-fast, one of ten ÷ alone", ten.ms_per_update / one.ms_per_update, "≤ 0.5"
     single, double = (train("grn-alpha0.2", 4, 4, cores) for cores in (1, 2))
     yield "four seeds, one core ÷ two", single.wall_seconds / double.wall_seconds, "≥ 1.8"
+    yield "the same, once started", single.ms_per_update * 2 / double.ms_per_update, ""
     yield "worker with four seeds, MB", single.worker_megabytes, "≤ 600"
     for arguments in (["--help"], ["presets"]):
         yield f"lac {arguments[0]}, s", command_seconds(arguments), "≤ 0.4"
