@@ -42,9 +42,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomli.TOMLDecodeError as error:
-        line = error.doc.split("\n")[error.lineno - 1].strip()
+        line = error.doc.split("\n")[error.lineno - 1].strip(" \t\r")
         if re.search(r"=\s*-?\d+,\d", line):
             remedy = "Write a decimal point, not a decimal comma; a list needs [brackets]."
+        elif "\N{NO-BREAK SPACE}" in line:
+            remedy = "The line holds a no-break space. Type its spaces again."
         else:
             remedy = 'TOML takes key = value, with text in straight "quotes".'
         raise UsageError(

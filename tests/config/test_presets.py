@@ -76,13 +76,14 @@ def test_files_as_people_save_them(tmp_path, content):
     [
         (b"epochs = 3\nalpha3 = 0,2\n", r"bad\.toml, line 2: .*\n.*decimal comma"),
         ("algo = “sac”".encode(), r"bad\.toml, line 1: .*\n.*straight"),
+        ("epochs\N{NO-BREAK SPACE}= 3".encode(), "no-break space"),
         (FILE.encode("utf-16"), "not UTF-8"),
         (b"epoch = 3", r"bad\.toml: Unknown setting 'epoch'. Did you mean epochs"),
         (b'extends = "bad.toml"', "extends itself"),
         (b'extends = "grn-fsat"', "Did you mean grn-fast"),
         (b"#" * 1_000_001, "larger than 1 MB"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_broken_files_name_the_cause(tmp_path, content, message):
     (tmp_path / "bad.toml").write_bytes(content)
