@@ -28,13 +28,14 @@ STARTS, QUIET_SECONDS, WATCH_SECONDS, EPOCH_SECONDS = 3, 0.3, 10, 2
 BRAILLE = rb"\xe2[\xa0-\xa3]"
 DOWN, UP, RIGHT, LEFT, F2 = "\x1b[B", "\x1b[A", "\x1b[C", "\x1b[D", "\x1bOQ"
 PLOT_KEYS = (DOWN, DOWN, UP, UP, *"yaaay", RIGHT, RIGHT, LEFT, *"vv")
-PAGE_KEYS = ("3", "1", "5", "1", "2", F2)
+PAGE_KEYS = ("3", "5", "4", "2")
 TARGETS = {
     "first paint": "1 s",
     "all runs loaded": "3 s",
     "key while loading": "100 ms",
     "key to response": "100 ms",
-    "change of page": "100 ms",
+    "first visit to a page": "100 ms",
+    "later visit": "100 ms",
     "idle": "2 %, no bytes",
     "ten live runs": "10 %",
     "memory": "250 MB",
@@ -112,13 +113,19 @@ def using(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
         first, last = zip(*map(timed.press, PLOT_KEYS * 2), strict=True)
         yield "key to response", median_and_worst(first)
         yield "key to finished plots", median_and_worst(last)
-        yield "change of page", median_and_worst([timed.press(key)[0] for key in PAGE_KEYS * 2])
+        for visit in ("first visit to a page", "later visit"):
+            yield visit, median_and_worst([timed.press(key)[0] for key in PAGE_KEYS])
+            timed.press(F2)
 
         live = recorded["record"](folder, "cartpole-alpha0.1", "1:5", {"alpha3": [1, 2]}, day=9)
         locks = [recorded["interrupt"](run, 300, State.RUNNING) for run in live]
         timed.until(b"10 running")
         timed.press("g")
         yield "ten live runs", timed.watch(trainers(live))
+        recorded["give_policy"](live[0])
+        timed.terminal.child.send("4")
+        timed.until(b"playing")
+        yield "replay", timed.watch(lambda _: None)
         yield "memory", f"{timed.process.memory_info().rss / 1e6:.0f} MB"
 
         timed.terminal.hang_up()

@@ -4,9 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from datetime import datetime
+from itertools import zip_longest
 
 from rich.console import Console
 from rich.text import Text
+from textual.geometry import Size
 
 from lac_core.evaluation import tables
 from lac_core.evaluation.protocols import catalogue
@@ -24,6 +26,7 @@ COLUMNS = (
     Column("made", spare=1),
 )
 DAMAGED = "This stored result is damaged. Run it again to replace it."
+_NARROWEST_COLUMN = 84
 _VERDICT_STYLES = dict(zip(tables.VERDICTS, ("green", "yellow", "red"), strict=True))
 
 
@@ -59,13 +62,20 @@ def _local_time(text: str) -> str:
         return ""
 
 
-def report(group: Sequence[Evidence], pool: bool, width: int, look: Look) -> Text:
-    """What the command prints."""
+def report(group: Sequence[Evidence], pool: bool, size: Size, look: Look) -> Text:
+    """What the command prints, in two columns if there is room and it is short."""
+    has_room = size.width >= 2 * _NARROWEST_COLUMN
+    width = size.width // 2 - 2 if has_room else size.width
     try:
-        rows = Console(width=width).render_lines(readout(group, pool, width, look), pad=False)
+        rows = Console(width=width).render_lines(readout(group, pool, width, look), pad=has_room)
     except (LookupError, TypeError, ValueError):
         return plain(DAMAGED, "red")
     lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]
+    gaps = [index for index, line in enumerate(lines) if not line.plain.strip()]
+    if has_room and gaps and len(lines) <= 2 * size.height:
+        gap = min(gaps, key=lambda index: abs(2 * index - len(lines)))
+        pairs = zip_longest(lines[:gap], lines[gap + 1 :], fillvalue=Text(" " * width))
+        lines = [Text("    ").join(pair) for pair in pairs]
     return Text("\n").join([*lines, *(plain(f"\nNote: {n}", "dim") for n in tables.notes(group))])
 
 

@@ -129,9 +129,11 @@ class DashboardPage(PlotPage):
             return statistics_cells(entry.group, entry.group.so_far, self.lac.overview.complete)
 
         columns = self.reading_columns() if self.epoch else STATISTICS
-        title = f"epoch {self.epoch}" if self.epoch else "final cost"
+        is_early = any(entry.group.so_far["provisional"] for entry in in_view)
+        title = "cost so far" if is_early else "final cost"
         if len(self._entries) > most:
-            title = f"{title.removeprefix('final ')} {top + 1}–{top + most}/{len(self._entries)}"
+            title = f"cost {top + 1}–{top + most}/{len(self._entries)}"
+        title = f"epoch {self.epoch}" if self.epoch else title
         blank = ("",) * len(columns)
         # Only the rows in view are worked out, however many there are.
         lines = [

@@ -10,6 +10,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
+from textual.geometry import Size
 
 from lac_core.config.request import is_users_code
 from lac_core.errors import UsageError
@@ -138,8 +139,8 @@ class EvidencePage(Page):
     async def _write_report(self) -> None:
         text = _NOTHING_YET if self._runs else Text()
         if group := self._group:
-            width, look = max(20, self.size.width - 3), themes.look(self.app)
-            text = await in_thread(partial(findings.report, group, self._pool, width, look))
+            size, look = Size(max(20, self.size.width - 3), self.size.height), themes.look(self.app)
+            text = await in_thread(partial(findings.report, group, self._pool, size, look))
         self.query_one("#text", Words).say(text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -16,6 +16,7 @@ from lac_core.config.presets import short_env
 from lac_core.config.request import is_users_code
 from lac_core.errors import RunError
 from lac_core.experiments.playback import Answer, Frame, Playback
+from lac_core.reports.groups import Group
 from lac_core.store.run import POLICY, Run
 from lac_tui import episode
 from lac_tui.background import in_thread
@@ -70,23 +71,19 @@ class ReplayPage(Page):
                     yield Chart("action")
                     yield Chart("lyapunov")
 
-    def enter(self) -> None:
+    def _take_selection(self) -> None:
         node = self.lac.selection
-        runs = [run for run in node.group.runs if (run.path / POLICY).exists()] if node else []
-        if runs:
+        if runs := _with_policy(node.group if node else None):
             self._load(runs[0])
-            return
-        self._load(None)
-        self._notice = plain(
-            f"{node.title} has no policy yet. One is stored with each checkpoint."
-            if node
-            else "There is no run to play. Train one first: 2 opens the presets."
-        )
-        self.catch_up()
+        elif node:
+            self._notice = plain(f"{node.title} has no policy yet. It plays after a checkpoint.")
+        else:
+            self._notice = plain("There is no run to play. Train one first: 2 opens the presets.")
 
     def on_screen_suspend(self) -> None:
         if self.app.current_mode != "replay":
             self._close()
+            self.run, self.frames = None, []
 
     def on_unmount(self) -> None:
         self._close()
@@ -97,16 +94,18 @@ class ReplayPage(Page):
             self._playback.close()
         self._playback = None
 
-    def _load(self, run: Run | None) -> None:
+    def _load(self, run: Run) -> None:
         self._close()
         self.run, self.frames, self._episode, self.paused = run, [], 1, False
-        if run and is_users_code(env := run.settings["env"]):
+        if is_users_code(env := run.settings["env"]):
             self._notice = plain(f"Playing runs the code of {short_env(env)}. Enter goes ahead.")
-        elif run:
+        else:
             self.action_start()
         self.catch_up()
 
     def update(self) -> None:
+        if self.run is None and self.is_current:
+            self._take_selection()
         self._show_status()
         self.query_one("#stage").display = bool(self.frames)
         view = self.query_one(SceneView)
@@ -209,6 +208,9 @@ class ReplayPage(Page):
     def action_next_seed(self) -> None:
         assert self.run
         group, seed = self.lac.overview.conditions.get(self.run.condition), self.run.seed
-        runs = [run for run in group.runs if (run.path / POLICY).exists()] if group else []
-        if runs:
+        if runs := _with_policy(group):
             self._load(min(runs, key=lambda run: (run.seed <= seed, run.seed)))
+
+
+def _with_policy(group: Group | None) -> list[Run]:
+    return [run for run in group.runs if (run.path / POLICY).exists()] if group else []

@@ -9,7 +9,7 @@ import psutil
 
 import lac_envs  # noqa: F401
 from lac_tui.widgets.scene import SceneView
-from tui.recorded import give_policy, record
+from tui.recorded import give_policy, interrupt, record
 from tui.user import CURVE, LARGE, opened
 
 PLANT = """
@@ -105,8 +105,12 @@ async def test_a_users_plant_runs_only_after_enter_and_its_error_is_shown(root):
         await user.sees("[bold]the spring broke", "Enter tries again")
 
 
-async def test_a_run_without_a_policy_says_so(root):
-    record(root, "grn-alpha0.2", "1")
+async def test_a_run_without_a_policy_plays_once_it_has_one(root):
+    (run,) = record(root, "cartpole-alpha0.1", "1")
+    interrupt(run, 1)
     async with opened(root) as user:
         await user.press("4")
         await user.sees("has no policy yet")
+        give_policy(run)
+        interrupt(run, 2)
+        await user.sees("playing")
