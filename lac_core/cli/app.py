@@ -33,6 +33,8 @@ for command in (
 
 
 def main() -> None:
+    # Whatever locale an SSH client sends along, λ and users' names reach a file whole.
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="lac")
     except LacError as error:

@@ -86,6 +86,7 @@ def test_bad_input_exits_2_with_a_short_message_and_creates_nothing(arguments, m
 def test_the_catalogues():
     assert {"grn-alpha0.2", "fetch-sac", "general"} <= {row["name"] for row in rows("presets")}
     assert "alpha3 = 0.2\n" in lac("presets", "grn-alpha0.2").stdout
+    assert "α₃ = 0.2" in lac("presets", PYTHONIOENCODING="latin-1").stdout
     sizes = {row["env"]: (row["observations"], row["actions"]) for row in rows("envs")}
     assert sizes["lac/GRN-v0"] == (8, 3)
 
