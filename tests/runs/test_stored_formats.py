@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.commands import lac, rows
 
 import lac_core
+from support.commands import lac, rows
 
 
 def test_runs_of_format_1_open_and_resume():
