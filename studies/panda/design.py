@@ -6,9 +6,10 @@ from typing import Any
 
 #: Nothing that is reported was chosen on the seeds or the episodes that it is reported on.
 SEEDS, TUNING_SEED = (1, 2, 3, 4, 5), 100
-EPISODES, TUNING_EPISODES = {"episodes": 100, "seed": 0}, {"episodes": 10, "seed": 1}
+EPISODES: dict[str, Any] = {"episodes": 100, "seed": 0}
+TUNING_EPISODES: dict[str, Any] = {"episodes": 10, "seed": 1}
 #: No episode can fail, so the audit's other tests decide, and they need fewer episodes.
-AUDIT = {"episodes": 60, "max_failure": 0.05}
+AUDIT: dict[str, Any] = {"episodes": 60, "max_failure": 0.05}
 #: Final values and convergence are judged on this many last epochs.
 LAST_EPOCHS = 5
 
@@ -44,9 +45,9 @@ class Method:
     changes: dict[str, Any]
     grid: dict[str, list[float]]
 
-    def candidates(self) -> list[dict[str, float]]:
-        points = itertools.product(*self.grid.values())
-        return [dict(zip(self.grid, point, strict=True)) for point in points]
+
+def points(grid: dict[str, list[float]]) -> list[dict[str, float]]:
+    return [dict(zip(grid, point, strict=True)) for point in itertools.product(*grid.values())]
 
 
 _ENTROPIES = [-1.5, 0.5]
@@ -62,7 +63,7 @@ METHODS = (
 )
 
 BASELINE = "PD"
-BASELINE_GRID = {
+BASELINE_GRID: dict[str, list[float]] = {
     "frequency": [10, 20, 30, 45],
     "damping_ratio": [0.7, 1],
     "approach_speed": [0.3, 0.5, 0.7],

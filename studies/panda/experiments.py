@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import lac_core
+from lac_core.evaluation.rollout import Controller
 from lac_core.learners.policy import Floats
 from lac_core.reports.curves import mean_band
 from lac_core.reports.formats import Row
@@ -46,7 +47,8 @@ def comparison(bench: Bench) -> None:
                 files[name] += [{"task": task.name, "method": method.name} | row for row in rows]
         gains = Gains(**chosen(bench, task, BASELINE, design.BASELINE_GRID))
         controller = OperationalSpacePd.for_run(runs[0], gains)
-        for name, rows in measure(task, runs[:1], controller=controller).items():
+        baseline = measure(task, runs[:1], controller=controller)
+        for name, rows in (baseline | {"chatter": [chatter(task, runs[0], controller)]}).items():
             files[name] += [
                 {"task": task.name, "method": BASELINE} | row | {"seed": None} for row in rows
             ]
@@ -98,6 +100,10 @@ def measure_learned(
     audits = lac_core.audit(*runs, floor=task.target_error, **design.AUDIT)
     return measure(task, runs) | {
         "training": [{"cpu_seconds": seconds} | pick(summary, *_CONVERGENCE)],
+        "chatter": [
+            {"seed": seed} | chatter(task, run, lac_core.load_policy(run))
+            for seed, run in zip(design.SEEDS, runs, strict=True)
+        ],
         "curves": list(_curves(runs)),
         "audit": [pick(row, *_AUDITED) for row in audits],
     }
@@ -114,6 +120,20 @@ def _curves(runs: Sequence[Path]) -> Iterator[Row]:
         columns[f"lambda{suffix}"] = getattr(multiplier, part)
     for values in np.transpose(list(columns.values())).tolist():
         yield dict(zip(columns, values, strict=True))
+
+
+def chatter(task: Task, run: Path, controller: Controller) -> Row:
+    """The RMS change of a commanded torque from step to step, in N m, over the task's window."""
+    commands: list[Floats] = []
+
+    def recording(observations: Floats) -> Floats:
+        commands.append(controller(observations))
+        return commands[-1]
+
+    # So few episodes are played side by side, which leaves one entry a step.
+    lac_core.evaluate(run, episodes=5, controller=recording)
+    changes = np.diff(commands[-task.window :], axis=0)
+    return {"torque_change": float(np.sqrt(np.mean(np.square(changes))))}
 
 
 def no_torque(observations: Floats) -> Floats:

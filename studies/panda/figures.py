@@ -38,7 +38,8 @@ def draw(bench: Bench) -> None:
 def _learning(task: str, rows: Sequence[Row], measure: str) -> Lines:
     curves = [
         Curve(
-            *(column(epochs, name) for name in ("epoch", measure)),
+            column(epochs, "epoch"),
+            column(epochs, measure),
             low=column(epochs, f"{measure}_low"),
             high=column(epochs, f"{measure}_high"),
             label=names["method"],

@@ -24,6 +24,7 @@ def document(bench: Bench) -> str:
         "Settings chosen by tuning": ("tuning", lambda _: _settings(bench)),
         "Final performance (B.4.1) and variance (B.5)": ("performance", _performance),
         "LAC minus SAC, with Welch's 95 % interval over seeds": ("performance", _differences),
+        "Torque chatter": ("chatter", _chatter),
         "Convergence (B.4.2) and training time": ("training", _convergence),
         "Audit": ("audit", _audit),
         "Error in mm, and the share of episodes with a limit violation": ("robustness", _errors),
@@ -115,6 +116,11 @@ def _differences(rows: list[Row]) -> Iterator[Row]:
                 low, high = stats.ttest_ind(lac, sac, equal_var=False).confidence_interval()
                 row[title] = f"{_short((low + high) / 2, 2)} ({_short(low, 2)}, {_short(high, 2)})"
             yield row
+
+
+def _chatter(rows: list[Row]) -> Iterator[Row]:
+    for names, seeds in groups(rows, "task", "method"):
+        yield names | {"RMS change a step (N m)": _spread(column(seeds, "torque_change"))}
 
 
 def _convergence(rows: list[Row]) -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """Give each method the same number of tries, and search the baseline's gains."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from .design import (
     TUNING_EPISODES,
     TUNING_SEED,
     Task,
+    points,
 )
 
 
@@ -23,9 +23,9 @@ def tune(bench: Bench) -> None:
     rows = []
     for task in PLANAR:
         for method in METHODS:
-            # The grid's own settings override the preset's, and its runs come in the grid's order.
+            # The runs come in the order of the grid's points.
             runs = bench.train(task.preset, seeds=TUNING_SEED, sweep=method.grid, **method.changes)
-            for run, candidate in zip(runs, method.candidates(), strict=True):
+            for run, candidate in zip(runs, points(method.grid), strict=True):
                 (scores,) = judge(task, [run], **TUNING_EPISODES)
                 rows.append({"task": task.name, "method": method.name} | scores | candidate)
         rows += _baseline_tries(task, runs[0])
@@ -45,8 +45,7 @@ def chosen(bench: Bench, task: Task, method: str, settings: Iterable[str]) -> Ro
 
 
 def _baseline_tries(task: Task, run: Path) -> Iterator[Row]:
-    for point in itertools.product(*BASELINE_GRID.values()):
-        gains = dict(zip(BASELINE_GRID, point, strict=True))
+    for gains in points(BASELINE_GRID):
         controller = OperationalSpacePd.for_run(run, Gains(**gains))
         (scores,) = judge(task, [run], controller=controller, **TUNING_EPISODES)
         yield {"task": task.name, "method": BASELINE} | scores | {"seed": None} | gains

@@ -93,6 +93,11 @@ def test_the_cost_is_the_distance_plus_what_nearing_a_limit_adds():
     assert -reward - info["distance"] == pytest.approx(0.3 * (speed - 0.5) + 0.3 * (travel - 0.7))
 
 
+def test_effort_costs_the_squared_shares_of_the_torque_bounds():
+    _, reward, *_, info = started().step([8.7, -4.35, 0, 0.12])
+    assert -reward - info["distance"] == pytest.approx(0.0025 * (1 + 0.5**2 + 0.1**2))
+
+
 def test_the_paths():
     angle = 2 * np.pi * 0.02 * np.arange(1, 251) / 5
     eight = np.stack([0.15 * np.sin(angle), 0.075 * np.sin(2 * angle)], axis=1)
@@ -120,7 +125,7 @@ def test_failing_early_never_pays(env_id, limit):
         assert last[2] and max(step[4]["distance"] for step in survived) <= limit
         assert last[4]["distance"] > limit
         steps_left = gymnasium.spec(env_id).max_episode_steps - len(survived)
-        assert -last[1] == pytest.approx(steps_left * (limit + 0.6))
+        assert -last[1] == pytest.approx(steps_left * (limit + 0.6 + 4 * 0.0025))
     assert sum(step[1] for step in early) < sum(step[1] for step in late)
 
 

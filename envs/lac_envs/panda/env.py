@@ -58,6 +58,7 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         #: The axes along which the tip can move.
         self.axes = slice(None, None, 2 if plant.planar else 1)
         self._physics_steps = plant.physics_steps
+        self._per_bound = (1 / self._highest_action).tolist()
         self._per_speed = (1 / joints.max_speed).tolist()
         self._lowest, self._highest = joints.lowest.tolist(), joints.highest.tolist()
         self._middle = ((joints.highest + joints.lowest) / 2).tolist()
@@ -143,10 +144,12 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         goal, goal_velocity, goal_entries = self._goal()
         error = list(map(sub, tip, goal))
         error_rate = map(sub, arm.jacobian.dot(arm.velocity).tolist()[self.axes], goal_velocity)
-        entries = [*position, *velocity, *arm.torque.tolist(), *error, *error_rate, *goal_entries]
+        torque = arm.torque.tolist()
+        entries = [*position, *velocity, *torque, *error, *error_rate, *goal_entries]
         self._trail.append(tip)
 
-        cost = distance = math.hypot(*error)
+        distance = math.hypot(*error)
+        cost = distance + plant.effort_weight * math.hypot(*map(mul, torque, self._per_bound)) ** 2
         speed = max(map(abs, map(mul, velocity, self._per_speed)))
         heading = map(add, position, map(LOOK_AHEAD.__mul__, velocity))
         ahead = max(map(abs, map(mul, map(sub, heading, self._middle), self._per_range)))
@@ -167,6 +170,7 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         """This step and all that were left, each at the most that a surviving step can cost."""
         plant = self.plant
         worst_step = plant.failure_distance + plant.speed_weight + plant.range_weight
+        worst_step += plant.effort_weight * len(self._per_bound)
         return worst_step * max(1, plant.charged_steps - self._steps + 1)
 
 

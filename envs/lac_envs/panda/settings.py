@@ -33,6 +33,7 @@ class Panda(Robot):
     push_period: float = positive(2.0)
     push_duration: float = positive(0.1)
     start_spread: float = non_negative(0.2)
+    effort_weight: float = non_negative(0.0025)
     speed_weight: float = non_negative(0.3)
     range_weight: float = non_negative(0.3)
     terminate: bool = False
