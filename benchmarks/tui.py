@@ -28,7 +28,9 @@ STARTS, QUIET_SECONDS, WATCH_SECONDS, EPOCH_SECONDS = 3, 0.3, 10, 2
 BRAILLE = rb"\xe2[\xa0-\xa3]"
 DOWN, UP, RIGHT, LEFT, F2 = "\x1b[B", "\x1b[A", "\x1b[C", "\x1b[D", "\x1bOQ"
 PLOT_KEYS = (DOWN, DOWN, UP, UP, *"yaaay", RIGHT, RIGHT, LEFT, *"vv")
-PAGE_KEYS = ("3", "5", "4", "2")
+#: What shows that a key has opened its page.
+PAGES = {"3": b"last 10 epochs", "5": b"robust", "4": b"no policy", "2": b"thesis cost"}
+CURSOR_COLOUR = b"48;5;24m"
 TARGETS = {
     "first paint": "1 s",
     "all runs loaded": "3 s",
@@ -47,12 +49,14 @@ Figures = Iterator[tuple[str, str]]
 class Timed:
     def __init__(self, folder: Path, size: tuple[int, ...]) -> None:
         self.began = time.perf_counter()
-        self.terminal = Terminal(folder, "--theme", "dark", size=size, ignore_sighup=True)
+        self.terminal = Terminal(
+            folder, "--theme", "dark", size=size, env={"COLORTERM": ""}, ignore_sighup=True
+        )
         self.process = psutil.Process(self.terminal.child.pid)
 
-    def until(self, pattern: bytes) -> float:
+    def until(self, pattern: bytes, start: int = 0) -> float:
         """Seconds from the start of the process."""
-        while not re.search(pattern, self.terminal.received):
+        while not re.compile(pattern).search(self.terminal.received, start):
             self.terminal.read(1)
         return time.perf_counter() - self.began
 
@@ -63,11 +67,13 @@ class Timed:
             last = time.perf_counter()
         return last
 
-    def press(self, key: str, quiet: float = QUIET_SECONDS) -> tuple[float, float]:
-        """Seconds to the first byte and to the last."""
-        began = time.perf_counter()
+    def press(
+        self, key: str, sign: bytes = b".", quiet: float = QUIET_SECONDS
+    ) -> tuple[float, float]:
+        """Seconds to the sign of an answer, by default any byte, and to the last byte."""
+        began, start = time.perf_counter(), len(self.terminal.received)
         self.terminal.child.send(key)
-        self.terminal.read(10)
+        self.until(sign, start)
         return time.perf_counter() - began, self.settle(quiet) - began
 
     def watch(self, each_second: Callable[[int], None]) -> str:
@@ -95,12 +101,15 @@ def starting(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
     for name, seconds in zip(names, zip(*times, strict=True), strict=True):
         yield name, f"{statistics.median(seconds):.2f} s"
 
-    timed, delays = Timed(folder, size), list[float]()
-    with timed.terminal:
-        timed.until(b"progress")
-        timed.settle(0.03)
-        while loaded not in timed.terminal.received or not delays:
-            delays.append(timed.press((DOWN, UP)[len(delays) % 2], quiet=0.03)[0])
+    delays = []
+    for _ in range(STARTS):
+        timed, is_loading = Timed(folder, size), True
+        with timed.terminal:
+            timed.until(CURSOR_COLOUR)
+            while is_loading:
+                timed.settle(0.02)
+                delays.append(timed.press(DOWN, CURSOR_COLOUR, quiet=0)[0])
+                is_loading = loaded not in timed.terminal.received
     yield "key while loading", median_and_worst(delays)
 
 
@@ -114,7 +123,7 @@ def using(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
         yield "key to response", median_and_worst(first)
         yield "key to finished plots", median_and_worst(last)
         for visit in ("first visit to a page", "later visit"):
-            yield visit, median_and_worst([timed.press(key)[0] for key in PAGE_KEYS])
+            yield visit, median_and_worst([timed.press(*page)[0] for page in PAGES.items()])
             timed.press(F2)
 
         live = recorded["record"](folder, "cartpole-alpha0.1", "1:5", {"alpha3": [1, 2]}, day=9)

@@ -102,14 +102,17 @@ class LacApp(TypeAheadApp):
         self._look_again.set()
 
     def _follow(self) -> None:
-        monitor, complaint = Monitor(self.root), ""
+        # Now, while there is nothing on the screen that a key could act on.
+        for module in ("plotext", "lac_core.reports.thesis"):
+            import_module(module)
+        monitor, complaint = Monitor(self.root, self.give_way), ""
         while not self._closing_monitor:
             self._look_again.clear()
             try:
                 for overview in monitor.poll():
                     # Groups keep what they compute, so it is computed here and not on a key.
                     for group in (g for each in overview.experiments for g in each.conditions):
-                        _ = group.so_far, overview.complete and group.thesis
+                        _ = group.so_far, group.thesis
                     self.post_message(Looked(overview))
             except Exception as error:
                 if complaint != (complaint := f"Cannot read {self.root}: {error!r}"):

@@ -115,12 +115,12 @@ def figure(value: float | None) -> str:
     return number(value) if 1000 <= abs(value) < 1e7 else short_number(value, 2)
 
 
-def statistics_cells(group: Group, row: Row, with_thesis: bool) -> tuple[Cell | str, ...]:
+def statistics_cells(group: Group, row: Row) -> tuple[Cell | str, ...]:
     seeds, total = row["seeds"], len(group.results)
     count = f"{'~' if row.get('provisional') else ''}{seeds}{'' if seeds == total else f'/{total}'}"
     converged, epoch = str(row["converged"]).partition(" ")[0], row["convergence_mean"]
     share = "" if converged == str(seeds) else f" ({converged})"
-    thesis = group.thesis if with_thesis else None
+    thesis = group.thesis
     return (
         Cell(count, "red" if row["failed"] else ""),
         Cell(figure(row["cost_mean"]), "bold"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 
 from textual import events
 from textual.app import App
@@ -10,10 +11,17 @@ from textual.message_pump import MessagePump
 
 #: A key whose effects go on for longer than this no longer holds up the next.
 _PATIENCE_SECONDS, _MOST_ROUNDS = 2, 8
+_ANSWER_SECONDS = 0.1
 
 
 class TypeAheadApp(App[None]):
     """Textual sends a key on before the last has acted: ↓ s would stop the runs above."""
+
+    _typed_at = 0.0
+
+    def give_way(self) -> None:
+        """For busy threads: wait while a key is answered, which they would slow several times."""
+        time.sleep(max(0, self._typed_at + _ANSWER_SECONDS - time.monotonic()))
 
     def on_load(self) -> None:
         self._typed: asyncio.Queue[Message] = asyncio.Queue()
@@ -23,8 +31,10 @@ class TypeAheadApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         is_typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if is_typed and event is not self._in_hand:
+            self._typed_at = time.monotonic()
             self._typed.put_nowait(event)
-        else:
+        # A key may still be on its way when the application closes.
+        elif self.screen_stack or not is_typed:
             await super().on_event(event)
 
     async def _hand_over_keys(self) -> None:

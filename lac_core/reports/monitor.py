@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -87,8 +87,9 @@ class _Follower:
 class Monitor:
     """Call `poll` about once a second, from one thread."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, give_way: Callable[[], None] = lambda: None) -> None:
+        """`give_way` is called between the runs of the first look, and may wait."""
+        self._root, self._give_way = root, give_way
         self._followers: dict[Path, _Follower] = {}
         self._unreadable: dict[Path, str] = {}
         self._parents, self._stamps = [str(root)], _Stamps()
@@ -105,6 +106,8 @@ class Monitor:
         due = time.monotonic() + _LOADING_REPORT_SECONDS / 10
         for member in members:
             news |= self._followers[member.run.path].look(self._polls % _POLLS_PER_QUEUE_CHECK == 0)
+            if first:
+                self._give_way()
             if first and time.monotonic() > due:
                 yield self._report()
                 due = time.monotonic() + _LOADING_REPORT_SECONDS

@@ -127,7 +127,7 @@ class ComparePage(PlotPage):
         lines = []
         for name, group, row in named:
             mark = Cell("✓") if group.first.condition in self._ticked else Cell("·", "dim")
-            cells = statistics_cells(group, row, self.lac.overview.complete)
+            cells = statistics_cells(group, row)
             if self.epoch:
                 cells = self.reading_cells(drawn[group]) if group in drawn else ("",) * len(columns)
             mark = drawn[group].key(look) if group in drawn else mark

@@ -126,7 +126,7 @@ class DashboardPage(PlotPage):
         def cells(entry: Entry) -> tuple[Cell | str, ...]:
             if self.epoch:
                 return self.reading_cells(entry)
-            return statistics_cells(entry.group, entry.group.so_far, self.lac.overview.complete)
+            return statistics_cells(entry.group, entry.group.so_far)
 
         columns = self.reading_columns() if self.epoch else STATISTICS
         is_early = any(entry.group.so_far["provisional"] for entry in in_view)
