@@ -124,7 +124,7 @@ class EnvBatch:
             env = self.envs[slot]
             try:
                 raw, gain, failed, timed_out, info = env.step(as_action(env, actions[slot]))
-                self.infos[slot] = info
+                self.infos[slot] = info or {}
                 obs[slot], reward[slot] = flatten(env, raw), np.asarray(gain).item()
                 terminated[slot] = bool(failed)
                 truncated[slot] |= bool(timed_out)

@@ -46,10 +46,13 @@ def run_tests(
         step = envs.step(action.reshape(running.size, -1), running)
         np.add(cost, step.cost, out=cost, where=running)
         length += running
-        failed += running & step.terminated
+        for slot in np.flatnonzero(running & step.terminated).tolist():
+            failed[slot] = not envs.infos[slot].get("is_success")
         for slot in () if envs.plants else np.flatnonzero(running).tolist():
             reports_violations |= VIOLATION in envs.infos[slot]
-            violated[slot] = violated[slot] or bool(envs.infos[slot].get(VIOLATION))
+            flag = envs.infos[slot].get(VIOLATION, False)
+            if flag is not False and np.any(flag):
+                violated[slot] = True
         running &= ~step.ended
         obs[:] = step.obs
         yield

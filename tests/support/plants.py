@@ -47,7 +47,8 @@ class Clock(Integrator):
 
     def step(self, action):
         self.x += 1
-        return self.observe(), -1.0, self.x >= self.wall, False, {"limit_violation": self.x == 2}
+        info = {"limit_violation": self.x == 2, "is_success": self.x == 4}
+        return self.observe(), -1.0, self.x >= self.wall, False, info
 
 
 class Doomed(Integrator):

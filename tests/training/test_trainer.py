@@ -39,6 +39,10 @@ def test_failures_and_violations_are_counted_and_the_cost_is_the_environments_ow
         assert (row["test_failures"], row["test_violations"], row["test_length"]) == (5, 5, 3)
 
 
+def test_terminating_in_success_is_no_failure():
+    assert trained(env=CLOCK, env_kwargs={"wall": 4}).history[0][-1]["test_failures"] == 0
+
+
 def test_actions_span_a_lopsided_box_and_never_leave_it():
     trainer = trained(epochs=10, update_after=1000)
     rows, replay = trainer.replay.read(0, 0), trainer.replay
