@@ -7,7 +7,7 @@ from typing import Any
 #: Nothing that is reported was chosen on the seeds or the episodes that it is reported on.
 SEEDS, TUNING_SEED = (1, 2, 3, 4, 5), 100
 EPISODES: dict[str, Any] = {"episodes": 100, "seed": 0}
-TUNING_EPISODES: dict[str, Any] = {"episodes": 10, "seed": 1}
+TUNING_EPISODES: dict[str, Any] = {"episodes": 20, "seed": 1}
 #: No episode can fail, so the audit's other tests decide, and they need fewer episodes.
 AUDIT: dict[str, Any] = {"episodes": 60, "max_failure": 0.05}
 #: Final values and convergence are judged on this many last epochs.
@@ -31,6 +31,8 @@ PLANAR = (
     Task("reach", "panda-reach-fast", 100, 0.001, 120, _PROTOCOLS),
     Task("figure-8", "panda-track-fast", 950, 0.002, 180, (*_PROTOCOLS, "panda-paths")),
 )
+#: What wins here is used on both planar tasks.
+TUNING_TASK = PLANAR[0]
 SEVEN_JOINTS = (
     Task("seven-joint reach", "panda7-reach-fast", 100, 0.002, 300),
     Task("seven-joint figure-8", "panda7-track-fast", 950, 0.004, 480),
@@ -64,9 +66,9 @@ METHODS = (
 
 BASELINE = "PD"
 BASELINE_GRID: dict[str, list[float]] = {
-    "frequency": [10, 20, 30, 45],
+    "frequency": [10, 20, 30],
     "damping_ratio": [0.7, 1],
-    "approach_speed": [0.3, 0.5, 0.7],
+    "approach_speed": [0.35, 0.5, 0.7],
 }
 
 #: The appendix's presets, and the epochs that their shortened runs take.

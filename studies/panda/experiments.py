@@ -41,11 +41,11 @@ def comparison(bench: Bench) -> None:
     files: dict[str, list[Row]] = defaultdict(list)
     for task in PLANAR:
         for method in METHODS:
-            tuned = chosen(bench, task, method.name, method.grid)
+            tuned = chosen(bench, method.name, method.grid)
             runs, seconds = bench.train_seeds(task.preset, **method.changes, **tuned)
             for name, rows in measure_learned(task, runs, seconds).items():
                 files[name] += [{"task": task.name, "method": method.name} | row for row in rows]
-        gains = Gains(**chosen(bench, task, BASELINE, design.BASELINE_GRID))
+        gains = Gains(**chosen(bench, BASELINE, design.BASELINE_GRID))
         controller = OperationalSpacePd.for_run(runs[0], gains)
         baseline = measure(task, runs[:1], controller=controller)
         for name, rows in (baseline | {"chatter": [chatter(task, runs[0], controller)]}).items():

@@ -85,10 +85,11 @@ def _targets(rows: list[Row]) -> Iterator[Row]:
 def _settings(bench: Bench) -> Iterator[Row]:
     grids = {method.name: list(method.grid) for method in METHODS} | {BASELINE: list(BASELINE_GRID)}
     for method, grid in grids.items():
-        best = {task.name: chosen(bench, task, method, grid) for task in PLANAR}
-        yield {"method": method} | {
-            task: ", ".join(f"{name} {value:g}" for name, value in settings.items())
-            for task, settings in best.items()
+        best = chosen(bench, method, grid)
+        yield {
+            "method": method,
+            "tries": len(where(bench.load("tuning"), method=method)),
+            "best": ", ".join(f"{name} {value:g}" for name, value in best.items()),
         }
 
 

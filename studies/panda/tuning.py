@@ -11,41 +11,40 @@ from .design import (
     BASELINE,
     BASELINE_GRID,
     METHODS,
-    PLANAR,
     TUNING_EPISODES,
     TUNING_SEED,
-    Task,
+    TUNING_TASK,
     points,
 )
 
 
 def tune(bench: Bench) -> None:
     rows = []
-    for task in PLANAR:
-        for method in METHODS:
-            # The runs come in the order of the grid's points.
-            runs = bench.train(task.preset, seeds=TUNING_SEED, sweep=method.grid, **method.changes)
-            for run, candidate in zip(runs, points(method.grid), strict=True):
-                (scores,) = judge(task, [run], **TUNING_EPISODES)
-                rows.append({"task": task.name, "method": method.name} | scores | candidate)
-        rows += _baseline_tries(task, runs[0])
-    bench.save("tuning", rows)
+    for method in METHODS:
+        runs = bench.train(
+            TUNING_TASK.preset, seeds=TUNING_SEED, sweep=method.grid, **method.changes
+        )
+        # The runs come in the order of the grid's points.
+        for run, settings in zip(runs, points(method.grid), strict=True):
+            (scores,) = judge(TUNING_TASK, [run], **TUNING_EPISODES)
+            rows.append({"method": method.name} | scores | settings)
+    bench.save("tuning", [*rows, *_baseline_tries(runs[0])])
 
 
-def chosen(bench: Bench, task: Task, method: str, settings: Iterable[str]) -> Row:
+def chosen(bench: Bench, method: str, settings: Iterable[str]) -> Row:
     """Of the tries with the fewest limit violations, that with the least error.
 
     The baseline's error is near zero with any gains, so its cost decides.
     """
-    tries = where(bench.load("tuning"), task=task.name, method=method)
+    tries = where(bench.load("tuning"), method=method)
     if not tries:
-        raise SystemExit(f"{bench.results} has no tuning results. Run the part `tuning` first.")
+        raise SystemExit(f"{bench.results} has no tuning results. Add tuning to --parts.")
     measure = "cost" if method == BASELINE else "final_error"
     return pick(min(tries, key=lambda row: (row["violation_rate"], row[measure])), *settings)
 
 
-def _baseline_tries(task: Task, run: Path) -> Iterator[Row]:
+def _baseline_tries(run: Path) -> Iterator[Row]:
     for gains in points(BASELINE_GRID):
         controller = OperationalSpacePd.for_run(run, Gains(**gains))
-        (scores,) = judge(task, [run], controller=controller, **TUNING_EPISODES)
-        yield {"task": task.name, "method": BASELINE} | scores | {"seed": None} | gains
+        (scores,) = judge(TUNING_TASK, [run], controller=controller, **TUNING_EPISODES)
+        yield {"method": BASELINE} | scores | {"seed": None} | gains
