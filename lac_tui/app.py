@@ -20,7 +20,7 @@ from lac_core.reports.formats import printable
 from lac_core.reports.groups import Overview
 from lac_core.reports.monitor import Monitor
 from lac_tui import themes, tree
-from lac_tui.background import Command
+from lac_tui.background import Command, in_thread
 from lac_tui.screens.page import PAGES, Page
 from lac_tui.type_ahead import TypeAheadApp
 
@@ -59,6 +59,7 @@ class LacApp(TypeAheadApp):
     MODES: ClassVar = {module: _page(module) for module in PAGES}
     COMMANDS: ClassVar = {_commands}
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (40, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q,ctrl+c", "quit", "quit", False, tooltip="Quit; training goes on"),
         Binding("t", "switch_theme", "theme", False, tooltip="Switch between dark and light"),
@@ -71,7 +72,7 @@ class LacApp(TypeAheadApp):
         self.overview = Overview()
         #: What the dashboard's cursor is on. The other pages start from it.
         self.selection: tree.Node | None = None
-        self._look_again, self._closing_monitor = threading.Event(), False
+        self._look_again = threading.Event()
         self._has_loaded, self._styled_for = False, ""
         self.animation_level = "none"
         self.register_theme(themes.DARK)
@@ -87,8 +88,12 @@ class LacApp(TypeAheadApp):
         await self.switch_mode("dashboard")
         self.call_after_refresh(threading.Thread(target=self._follow, daemon=True).start)
 
+    @property
+    def is_closing(self) -> bool:
+        """From then on, a page may lack any of its widgets."""
+        return not self.is_running or self.return_code is not None
+
     def on_unmount(self) -> None:
-        self._closing_monitor = True
         self.look_again()
 
     def refresh_css(self, animate: bool = True) -> None:
@@ -96,6 +101,10 @@ class LacApp(TypeAheadApp):
         if self._styled_for != self.theme:
             self._styled_for = self.theme
             super().refresh_css(animate)
+
+    def delay_update(self, delay: float = 0.01) -> None:
+        # Textual holds back a new page for 50 ms.
+        super().delay_update(delay)
 
     def look_again(self) -> None:
         """Read the run folder now, as after changing it."""
@@ -106,7 +115,7 @@ class LacApp(TypeAheadApp):
         for module in ("plotext", "lac_core.reports.thesis"):
             import_module(module)
         monitor, complaint = Monitor(self.root, self.give_way), ""
-        while not self._closing_monitor:
+        while not self.is_closing:
             self._look_again.clear()
             try:
                 for overview in monitor.poll():
@@ -122,13 +131,21 @@ class LacApp(TypeAheadApp):
     def on_looked(self, message: Looked) -> None:
         if message.overview.complete and not self._has_loaded:
             self._has_loaded = True
-            # With the curves on screen, the other pages can get ready for their first visit.
-            self.set_timer(0.5, threading.Thread(target=_load_pages, daemon=True).start)
+            self.set_timer(0.3, self._prepare_pages)
         self.overview = message.overview
         if self.current_mode != "dashboard":
             self.selection = tree.again(self.selection, self.overview)
         if isinstance(self.screen, Page):
             self.screen.catch_up()
+
+    @work
+    async def _prepare_pages(self) -> None:
+        """With the curves on screen, the other pages can get ready for their first visit."""
+        await in_thread(_load_pages)
+        for name in PAGES:
+            await in_thread(self.give_way)
+            if not self.is_closing:
+                await self._init_mode(name)
 
     def tell(self, text: str, failed: bool = False) -> None:
         lines = "\n".join(map(printable, text.splitlines()[-8:]))

@@ -36,6 +36,8 @@ def main() -> None:
 
     # What is loaded by now lives to the end, and need not be searched for garbage.
     gc.freeze()
+    # A repaint makes thousands of short-lived objects.
+    gc.set_threshold(20_000)
     gc.enable()
     app = LacApp(root, options.theme)
     app.run()

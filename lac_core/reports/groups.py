@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -162,6 +162,7 @@ def _created(run: Run) -> str:
     return str(run.provenance.get("created", ""))
 
 
+@cache
 def _natural(text: str) -> list[str | float]:
     """An order in which epochs=9 comes before epochs=10."""
     parts = re.split(r"([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)", text)

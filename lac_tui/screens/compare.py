@@ -95,7 +95,6 @@ class ComparePage(PlotPage):
             Entry(n, g, self._ticked[g.first.condition]) for n, g in zip(names, groups, strict=True)
         ]
         settings = _settings_of(*(group.first for group in groups))
-        self.set_class(self._has_room, "-roomy")
         for index, view in enumerate(_VIEWS):
             is_shown = index == self._view or (
                 self._has_room and (index != 1 or bool(swept_settings(settings)))
@@ -109,7 +108,7 @@ class ComparePage(PlotPage):
 
     @property
     def _has_room(self) -> bool:
-        return self.is_wide and self.size.height >= 40
+        return self.has_class("-wide", "-tall")
 
     def _show_table(self) -> None:
         look, window = themes.look(self.app), _WINDOWS[self._window]

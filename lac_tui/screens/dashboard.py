@@ -117,7 +117,7 @@ class DashboardPage(PlotPage):
     @on(Table.Scrolled, "#statistics")
     def _plot_those_in_view(self) -> None:
         table, look = self.query_one("#statistics", Table), themes.look(self.app)
-        most = len(look.palette) if self.size.height > 35 else 5
+        most = len(look.palette) if self.has_class("-tall") else 5
         table.styles.max_height = most + 1
         top = max(0, min(int(table.scroll_y), len(self._entries) - most))
         in_view = self._entries[top : top + most]

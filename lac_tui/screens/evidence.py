@@ -79,7 +79,7 @@ class EvidencePage(Page):
             yield Words("text")
 
     def on_mount(self) -> None:
-        self.set_interval(_LOOK_SECONDS, lambda: self.catch_up() if self.is_current else None)
+        self.set_interval(_LOOK_SECONDS, self.catch_up)
 
     @property
     def _runs(self) -> list[Run]:

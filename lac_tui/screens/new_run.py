@@ -70,11 +70,13 @@ class NewRunPage(Page):
         return Request(self._preset, {name: text for name, text in self._typed.items() if text})
 
     def on_mount(self) -> None:
-        self._search()
-        self.update()
+        if not self.lac.is_closing:
+            self._search()
+            self.update()
 
     def enter(self) -> None:
         self._list_presets()
+        self._check()
 
     def choose(self, preset: str) -> None:
         self.query_one("#search", Field).value = preset
@@ -123,7 +125,11 @@ class NewRunPage(Page):
         )
         self._estimate = plain(waiting, "dim")
         self.catch_up()
-        if may_try and (self.has_class("-editing") or self.is_wide or try_plant):
+        if (
+            may_try
+            and self.is_current
+            and (self.has_class("-editing") or self.is_wide or try_plant)
+        ):
             await asyncio.sleep(0 if try_plant else _TYPING_PAUSE)
             command = Command([*request.arguments(self.lac.root), "--dry-run"])
             try:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar, cast
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
@@ -43,6 +44,10 @@ class Page(Screen[None]):
         Binding("question_mark,f1", "help", show=False, priority=True, tooltip="Help"),
     ]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._styled_for = self.app.theme
+
     @property
     def lac(self) -> "LacApp":
         return cast("LacApp", self.app)
@@ -66,12 +71,14 @@ class Page(Screen[None]):
         """Called when the user comes from another page."""
 
     def catch_up(self) -> None:
-        if self.is_mounted:
+        if self.is_mounted and self.is_current and not self.lac.is_closing:
             self.query_one(TopBar).show(PAGES, self.lac.overview)
             self.update()
             self.query_one(KeyBar).show()
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        # Textual would style every widget again.
+        event.refresh_styles, self._styled_for = self._styled_for != self.app.theme, self.app.theme
         self.catch_up()
 
     def on_resize(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual import events
+from textual import events, work
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
@@ -44,7 +44,7 @@ class Canvas(Widget):
 
     ALLOW_SELECT = False
     _rows: Sequence[list[Segment]] = ()
-    _laid_out_for = Size()
+    _laid_out_for, _base = Size(), Style()
 
     def lay_out(self) -> None:
         """Put rows that suit the present size."""
@@ -54,22 +54,24 @@ class Canvas(Widget):
         if self.size != self._laid_out_for:
             self._laid_out_for = self.size
             self.lay_out()
+        # Too slow to look up for every line.
+        self._base = self.rich_style
         return super().render_lines(crop)
 
     def put(self, rows: Sequence[list[Segment]]) -> None:
         self._laid_out_for = self.size
-        old, self._rows = self._rows, rows
+        old, self._rows, width = self._rows, rows, self._laid_out_for.width
         for y in range(max(len(old), len(rows))):
             if old[y : y + 1] != rows[y : y + 1]:
-                self.refresh(Region(0, y, self.size.width, 1))
+                self.refresh(Region(0, y, width, 1))
 
     def segments(self, text: Text) -> list[Segment]:
         return [part for part in text.render(self.app.console) if part.text]
 
     def render_line(self, y: int) -> Strip:
         row = self._rows[y] if y < len(self._rows) else []
-        style = self.rich_style
-        return Strip(Segment.apply_style(row, style)).adjust_cell_length(self.size.width, style)
+        strip = Strip(Segment.apply_style(row, self._base))
+        return strip.adjust_cell_length(self._laid_out_for.width, self._base)
 
 
 class Chart(Canvas):
@@ -94,7 +96,8 @@ class Chart(Canvas):
             self._compose_rows()
         if not self._is_drawing and self._wanted() != self._drawn:
             self._is_drawing = True
-            self.run_worker(self._draw)  # type: ignore[arg-type]
+            # The rest of the page is painted sooner if it has the interpreter to itself.
+            self.call_after_refresh(self._draw)
 
     def lay_out(self) -> None:
         self.show(self.plot, self._cursor)
@@ -106,6 +109,7 @@ class Chart(Canvas):
     def _wanted(self) -> Hashable:
         return self.plot.fingerprint, self.size, themes.look(self.app)
 
+    @work
     async def _draw(self) -> None:
         # Plots that are replaced before their turn, as when a key repeats, are never drawn.
         while (wanted := self._wanted()) != self._drawn:

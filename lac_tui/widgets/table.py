@@ -83,7 +83,7 @@ class Table(ScrollView, can_focus=True):
         self.columns: Sequence[Column] = ()
         self.lines: Sequence[Line] = ()
         self.cursor = 0
-        self._painted_size = Size()
+        self._painted_size, self._base = Size(), Style()
         #: Widths of the columns that fit, by index.
         self.widths: dict[int, int] = {}
 
@@ -160,6 +160,7 @@ class Table(ScrollView, can_focus=True):
             self._fit()
             self.call_later(self._scroll_to_cursor)
             self.post_message(self.Scrolled(self))
+        self._base = self.rich_style
         return super().render_lines(crop)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
@@ -167,7 +168,7 @@ class Table(ScrollView, can_focus=True):
         self.post_message(self.Scrolled(self))
 
     def render_line(self, y: int) -> Strip:
-        style, index = self.rich_style, int(self.scroll_y) + y - 1
+        style, index = self._base, int(self.scroll_y) + y - 1
         cells: Sequence[Cell | str] = ()
         if y == 0:
             style = self.get_component_rich_style("table--header")
@@ -184,7 +185,7 @@ class Table(ScrollView, can_focus=True):
             # Dim text is hard to read on the cursor.
             own = own.removeprefix("dim") if is_lit else own
             segments.append(Segment(text, style + Style.parse(own or "none")))
-        return Strip(segments).adjust_cell_length(self.size.width, style)
+        return Strip(segments).adjust_cell_length(self._painted_size.width, style)
 
     def _repaint(self, *indices: int) -> None:
         for index in indices:

@@ -153,8 +153,9 @@ async def test_the_palette_finds_commands_runs_and_presets(root):
             await user.sees(effect)
 
 
-async def test_the_theme_is_remembered(root):
+async def test_the_theme_reaches_every_page_and_is_remembered(root):
     async with opened(root) as user:
-        await user.press("t")
-        await user.until(lambda: not user.app.current_theme.dark)
+        await user.press("3", "1", "t", "3")
+        await user.sees("last 10 epochs")
+        await user.until(lambda: user.app.screen.get_style_at(9, 20).bgcolor.name == "#ffffff")
     assert LacApp(root).theme == "light"
