@@ -17,6 +17,17 @@ from lac_core.store.status import Progress, State, write_progress, write_status
 
 CARTPOLE = PlantFacts([4], {}, [1], [-20.0], [20.0], 250, True, {}, 1e-5, 0, True)
 BALANCING = [[0.05], [0.15], [2.5], [0.6]]
+#: Lines of a preset that really trains, in a moment.
+TINY = """
+max_episode_steps = 20
+epochs = 3
+steps_per_epoch = 100
+update_after = 100
+actor = [8]
+critic = [8, 4]
+batch_size = 16
+test_episodes = 1
+"""
 
 
 def record(out, preset, seeds="1:3", sweep=None, *, name=None, day=1, only=None, **settings):

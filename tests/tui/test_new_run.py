@@ -6,19 +6,9 @@ from textual import events
 
 from lac_core.config.plan import make_plan
 from lac_core.store.run import open_runs
+from tui.recorded import TINY
 from tui.user import LARGE, opened
 
-TINY = """
-description = "Over in a moment"
-env = "lac/GRN-v0"
-epochs = 2
-steps_per_epoch = 200
-update_after = 100
-actor = [8]
-critic = [8, 4]
-batch_size = 16
-test_episodes = 1
-"""
 TO_EPOCHS = ["down"] * 3
 
 
@@ -73,7 +63,7 @@ async def test_a_sweep_is_copied_as_a_command_and_saved_as_a_preset(root):
 
 async def test_a_launch_is_estimated_trains_and_lands_on_the_dashboard(root):
     Path("presets").mkdir()
-    Path("presets/tiny.toml").write_text(TINY)
+    Path("presets/tiny.toml").write_text(f'env = "lac/GRN-v0"{TINY}')
     async with opened(root) as user:
         await user.press("2", *"tiny", "enter", *"4,5")
         await user.sees("--seeds 4,5", "Estimated time")

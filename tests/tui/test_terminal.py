@@ -14,7 +14,7 @@ import pytest
 
 from lac_core.store.run import open_runs
 from lac_core.store.status import State, read_status
-from tui.recorded import give_policy, record
+from tui.recorded import TINY, give_policy, record
 from tui.terminal import PATIENCE_SECONDS, Terminal
 
 HELD_PLANT = """
@@ -36,17 +36,6 @@ class Plant(gymnasium.Env):
             time.sleep(0.05)
         return np.array(action, np.float32), -1 - float(action[0]) ** 2, False, False, {{}}
 """
-HELD_PRESET = """
-env = "plant.py:Plant"
-max_episode_steps = 20
-epochs = 3
-steps_per_epoch = 100
-update_after = 100
-actor = [8]
-critic = [8, 4]
-batch_size = 16
-test_episodes = 1
-"""
 LEAVE_ALTERNATE_SCREEN, SHOW_CURSOR, MOUSE_OFF = b"\x1b[?1049l", b"\x1b[?25h", b"\x1b[?1000l"
 
 
@@ -59,7 +48,7 @@ def wait_until(condition):
 
 def test_launch_hang_up_reattach_and_find_the_run_done(root):
     Path("plant.py").write_text(HELD_PLANT.format(here=str(Path.cwd())))
-    Path("held.toml").write_text(HELD_PRESET)
+    Path("held.toml").write_text(f'env = "plant.py:Plant"{TINY}')
     Path("hold").touch()
     try:
         with Terminal() as terminal:
