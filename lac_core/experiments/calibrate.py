@@ -5,21 +5,36 @@ import os
 import platform
 import subprocess
 import time
+import timeit
 from typing import NamedTuple
 
+import numpy as np
 import orjson
 from platformdirs import user_cache_path
 
+from lac_core.config.schema import Settings
+from lac_core.config.workload import Workload
 from lac_core.errors import StoreError
 from lac_core.plants.probe import SINGLE_THREADED, python_command
 from lac_core.store.files import read_json, write_json
 
+_SMALL = Settings(actor=(64, 64), critic=(64, 64, 16), batch_size=128)
+_LARGE = Settings()
+_OBS, _ACTIONS, _MEMBERS = 8, 3, 5
+
 
 class Speed(NamedTuple):
-    """An update takes `update_overhead` seconds a group, and its FLOPs ÷ `flops` a member."""
+    """Seconds of one update: for a group, and for each member with small or large networks."""
 
-    flops: float
-    update_overhead: float
+    group: float
+    small: float
+    large: float
+
+    def member(self, flops: int) -> float:
+        """Small products reach a far lower rate than large ones."""
+        sizes = [Workload(settings, _OBS, _ACTIONS).update_flops for settings in (_SMALL, _LARGE)]
+        per_flop = [self.small / sizes[0], self.large / sizes[1]]
+        return flops * float(np.interp(np.log(flops), np.log(sizes), per_flop))
 
 
 def machine_speed() -> Speed:
@@ -36,31 +51,25 @@ def machine_speed() -> Speed:
 
 
 def _measure() -> Speed:
-    import numpy as np
     import torch
 
-    from lac_core.config.schema import Settings
-    from lac_core.config.workload import Workload
     from lac_core.learners.learner import Batch
     from lac_core.learners.losses import Lac
     from lac_core.learners.mlp import tune_process
 
     tune_process()
 
-    def seconds(settings: Settings) -> float:
-        box = -np.ones(3, np.float32), np.ones(3, np.float32)
-        learner = Lac([settings], 8, box, [np.random.default_rng(0)], torch.device("cpu"))
-        size = settings.batch_size
-        fields = (torch.rand(1, width, size) for width in (8, 3, 1, 8, 1, 1))
-        batch, times = Batch._make([*fields, torch.randn(2, 1, 3, size)]), []
-        for _ in range(15):
-            start = time.process_time()
-            learner.update(batch)
-            times.append(time.process_time() - start)
-        return float(np.median(times))
+    def seconds(settings: Settings, members: int) -> float:
+        box, size = np.ones(_ACTIONS, np.float32), settings.batch_size
+        rngs = np.random.default_rng(0).spawn(members)
+        learner = Lac([settings] * members, _OBS, (-box, box), rngs, torch.device("cpu"))
+        fields = (torch.rand(members, width, size) for width in (_OBS, _ACTIONS, 1, _OBS, 1, 1))
+        batch = Batch._make([*fields, torch.randn(2, members, _ACTIONS, size)])
+        times = timeit.repeat(lambda: learner.update(batch), timer=time.process_time, number=4)
+        return float(np.median(times)) / 4
 
-    overhead, large = seconds(Settings(actor=(2,), critic=(2, 2, 2), batch_size=2)), Settings()
-    return Speed(Workload(large, 8, 3).update_flops / (seconds(large) - overhead), overhead)
+    group = seconds(Settings(actor=(2,), critic=(2, 2, 2), batch_size=2), 1)
+    return Speed(group, *((seconds(s, _MEMBERS) - group) / _MEMBERS for s in (_SMALL, _LARGE)))
 
 
 if __name__ == "__main__":

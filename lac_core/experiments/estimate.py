@@ -13,7 +13,7 @@ from rich.filesize import decimal
 from lac_core.config.schema import validate
 from lac_core.config.workload import Workload, updates_by
 from lac_core.errors import UsageError
-from lac_core.experiments.calibrate import machine_speed
+from lac_core.experiments.calibrate import Speed, machine_speed
 from lac_core.store.run import Run
 
 #: A worker with torch and a simulator loaded, before it has members.
@@ -110,11 +110,11 @@ def estimate(runs: Sequence[Run], jobs: int, out: Path) -> Estimate:
     """What training `runs` from their first step takes. Refuses what cannot fit."""
     jobs = workers_that_fit(runs, jobs)
     check_disk(runs, jobs, out)
-    seconds = _wall_seconds(runs, jobs, *machine_speed())
+    seconds = _wall_seconds(runs, jobs, machine_speed())
     return Estimate(min(jobs, len(runs)), seconds, _peak_memory(runs, jobs), _peak_disk(runs, jobs))
 
 
-def _wall_seconds(runs: Sequence[Run], jobs: int, flops: float, update_overhead: float) -> float:
+def _wall_seconds(runs: Sequence[Run], jobs: int, speed: Speed) -> float:
     total = longest = 0.0
     for run, seeds in _conditions(runs).items():
         sizes = _workload(run)
@@ -123,8 +123,8 @@ def _wall_seconds(runs: Sequence[Run], jobs: int, flops: float, update_overhead:
         tests = math.ceil(settings.epochs / settings.test_every)
         test_steps = tests * min(plant.episode_steps, 1000)
         steps = settings.total_steps + test_steps * (1 if plant.batched else settings.test_episodes)
-        own = updates * sizes.update_flops / flops
-        shared = updates * update_overhead
+        own = updates * speed.member(sizes.update_flops)
+        shared = updates * speed.group
         if plant.batched:
             shared += steps * plant.step_seconds
         else:
