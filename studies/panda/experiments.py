@@ -33,7 +33,8 @@ def targets(bench: Bench) -> None:
     for task in (*PLANAR, *SEVEN_JOINTS):
         runs, seconds = bench.train_seeds(task.preset)
         names = {"task": task.name, "cpu_seconds": seconds}
-        rows += [names | row for row in judge(task, runs, **EPISODES)]
+        for run, row in zip(runs, judge(task, runs, **EPISODES), strict=True):
+            rows.append(names | row | chatter(task, run, lac_core.load_policy(run)))
     bench.save("targets", rows)
 
 

@@ -77,6 +77,7 @@ def _targets(rows: list[Row]) -> Iterator[Row]:
             "worst seed": _short(max(errors)),
             "target (mm)": _short(MM * task.target_error),
             "limit violations": _violations(seeds),
+            "torque change a step (N m)": _spread(column(seeds, "torque_change")),
             "CPU s a seed": _short(seeds[0]["cpu_seconds"]),
             "target (s)": task.target_seconds,
         }
