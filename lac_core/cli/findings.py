@@ -13,7 +13,7 @@ import typer
 
 from lac_core.cli.common import count, find_runs, say
 from lac_core.errors import UsageError
-from lac_core.reports.formats import Format, printable
+from lac_core.reports.formats import Format, Row, printable
 
 if TYPE_CHECKING:
     from lac_core.evaluation.jobs import Job
@@ -44,7 +44,8 @@ class View:
         if self.form is Format.TEXT:
             self._read_out(groups)
         else:
-            rows, keys = [], {}
+            rows: list[Row] = []
+            keys: Row = {}
             for group in groups:
                 request = {"request": group[0].findings.title} if named else {}
                 rows += [request | row for row in tables.table(group, self.pool)]

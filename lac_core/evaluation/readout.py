@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from lac_core.evaluation import tables
-from lac_core.evaluation.charts import Map, charts, in_terminal
+from lac_core.evaluation.charts import Lines, Map, charts, in_terminal
 from lac_core.evaluation.options import KEYWORD
 from lac_core.evaluation.results import Evidence, Findings
 from lac_core.reports.formats import Format, Row, printable, render
@@ -36,9 +37,15 @@ def readout(evidence: Sequence[Evidence], pool: bool, width: int, look: Look) ->
     # Only one run's audit has room for its plots; a figure shows them all.
     if findings.kind == "robust" or (findings.kind == "audit" and len(evidence) == 1):
         for chart in charts(evidence, pool):
-            if isinstance(chart, Map) or len(chart.curves) <= _MOST_CURVES:
+            if isinstance(chart, Map) or _adds_to_the_table(chart):
                 parts += ["", in_terminal(chart, min(width, _WIDEST_PLOT), _PLOT_HEIGHT, look)]
     return Group(*parts)
+
+
+def _adds_to_the_table(chart: Lines) -> bool:
+    """Named cases have no order to draw, and a rate that stays at zero is better read."""
+    is_blank = not any(np.any(curve.y) for curve in chart.curves)
+    return len(chart.curves) <= _MOST_CURVES and not chart.x.names and not is_blank
 
 
 def _table(found: Sequence[tables.Series], findings: Findings, width: int) -> Iterator[Text]:
