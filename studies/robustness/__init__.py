@@ -1,0 +1,1 @@
+"""Is LAC more robust than SAC? See docs/robustness.md."""

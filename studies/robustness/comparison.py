@@ -1,0 +1,73 @@
+"""From cells to one score a seed, and from five scores each to a difference with its interval."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from lac_core.evaluation import results, tables
+from lac_core.evaluation.charts import MEASURES, Chart, Lines, charts
+from lac_core.reports.formats import Row
+from lac_core.store.run import open_runs
+
+from .design import Plant, contender
+
+
+def seed_scores(plant: Plant, protocol: str | None, rows: Sequence[Row]) -> list[Row]:
+    """The mean over a protocol's cells. Costs span decades, so theirs is geometric."""
+    measure = plant.measure if protocol else "cost"
+    cells: dict[tuple[str, int | None], list[float]] = {}
+    for row in rows:
+        cells.setdefault((contender(row), row["seed"]), []).append(row[measure])
+    names = {"plant": plant.name, "protocol": protocol or "undisturbed", "measure": measure}
+    return [
+        names | {"contender": name, "seed": seed, "score": _mean(values, measure)}
+        for (name, seed), values in cells.items()
+    ]
+
+
+def _mean(values: Sequence[float], measure: str) -> float:
+    return float(stats.gmean(values) if measure == "cost" else np.mean(values))
+
+
+def compare(scores: Sequence[Row], rival: str) -> Row:
+    """Welch's test over seeds: of LAC − rival for rates, and of LAC ÷ rival for costs."""
+    row = {name: scores[0][name] for name in ("plant", "protocol", "measure")} | {"against": rival}
+    samples = {
+        column: [score["score"] for score in scores if score["contender"] == name]
+        for column, name in (("lac", "LAC"), ("rival", rival), ("lqr", "LQR"))
+    }
+    row |= {name: _mean(own, row["measure"]) if own else None for name, own in samples.items()}
+    to_scale, back = (np.log, np.exp) if row["measure"] == "cost" else (np.array, np.array)
+    test = stats.ttest_ind(to_scale(samples["lac"]), to_scale(samples["rival"]), equal_var=False)
+    low, high = test.confidence_interval()
+    effect = back([(low + high) / 2, low, high]).tolist()
+    return row | dict(
+        zip(("effect", "low", "high", "p"), [*effect, float(test.pvalue)], strict=True)
+    )
+
+
+def with_holm(rows: Sequence[Row]) -> list[Row]:
+    """Adds p-values that allow for the number of comparisons."""
+    p = np.nan_to_num([row["p"] for row in rows], nan=1.0)
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return [row | {"p_holm": value} for row, value in zip(rows, adjusted.tolist(), strict=True)]
+
+
+def curves(plant: Plant, protocol: str, runs: Sequence[Path]) -> list[Chart]:
+    """The plant's measure against what the protocol varies, if that is one thing."""
+    stored = results.stored(open_runs(runs)[0], "robust")
+    latest = results.by_request(e for e in stored if e.findings.request["protocol"] == protocol)[-1]
+    names = [contender(one.names) for one in tables.series(latest, pool=True)]
+    return [
+        replace(
+            chart,
+            title=f"{plant.name}, {protocol}: {chart.title}",
+            curves=[replace(c, label=name) for c, name in zip(chart.curves, names, strict=True)],
+        )
+        for chart in charts(latest)
+        if isinstance(chart, Lines) and chart.title == MEASURES[plant.measure]
+    ]
