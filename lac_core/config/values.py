@@ -87,7 +87,8 @@ def _scalar(text: str) -> Any:
     for parse in (int, float, lambda toml: tomli.loads(f"value = {toml}")["value"]):
         with contextlib.suppress(ValueError):
             return parse(text)
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+    # Python's None, and not the word, which is one of cost_transform's values.
+    return None if text == "None" else {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _split(text: str) -> list[str]:
