@@ -33,7 +33,7 @@ class View:
         # Before NumPy loads: on products this small, threads only wait for one another.
         os.environ.update(SINGLE_THREADED | dict(os.environ))
         if self.figure:
-            from lac_core.evaluation.figures import check_figure
+            from lac_core.reports.figures import check_figure
 
             check_figure(self.figure, self.force)
 
@@ -57,7 +57,7 @@ class View:
             say(f"Note: {note}")
         if self.figure:
             from lac_core.evaluation.charts import charts
-            from lac_core.evaluation.figures import save_figure
+            from lac_core.reports.figures import save_figure
 
             latest = groups[-1]
             save_figure(

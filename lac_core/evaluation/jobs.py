@@ -10,13 +10,13 @@ from pathlib import Path
 from lac_core.errors import LacError, StoreError, UsageError
 from lac_core.evaluation.audit import audit_run
 from lac_core.evaluation.options import Claim, Scenario
-from lac_core.evaluation.outputs import new_file
 from lac_core.evaluation.protocols import Protocol
 from lac_core.evaluation.results import Evidence, Findings, save
 from lac_core.evaluation.rollout import Controller
 from lac_core.evaluation.subject import Subject
 from lac_core.evaluation.trajectories import TrajectoryWriter
 from lac_core.evaluation.trials import Sweep, evaluate_run
+from lac_core.reports.outputs import new_file
 from lac_core.store.run import POLICY, Run
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lac_core.errors import LacError, UsageError
-from lac_core.evaluation.outputs import check_free, new_file
 from lac_core.learners.policy import Actor, Floats, Policy
+from lac_core.reports.outputs import check_free, new_file
 from lac_core.store.policy import load_policy
 
 CHECKED_OBSERVATIONS = 1000

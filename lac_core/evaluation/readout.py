@@ -10,9 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from lac_core.evaluation import tables
-from lac_core.evaluation.charts import Lines, Map, charts, in_terminal
+from lac_core.evaluation.charts import charts
 from lac_core.evaluation.options import KEYWORD
 from lac_core.evaluation.results import Evidence, Findings
+from lac_core.reports.charts import Lines, Map, in_terminal
 from lac_core.reports.formats import Format, Row, printable, render
 from lac_core.reports.terminal_plot import Look
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lac_core.evaluation.charts import Lines, Scale
-from lac_core.evaluation.figures import save_figure
+from lac_core.reports.charts import Lines, Scale
+from lac_core.reports.figures import save_figure
 from lac_core.reports.formats import Row
 from lac_core.reports.terminal_plot import Curve
 

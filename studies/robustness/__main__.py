@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import lac_core
-from lac_core.evaluation.figures import save_figure
+from lac_core.reports.figures import save_figure
 from lac_core.reports.formats import Format, Row, render
 
 from .comparison import compare, curves, seed_scores, with_holm

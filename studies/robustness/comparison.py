@@ -8,7 +8,8 @@ import numpy as np
 from scipy import stats
 
 from lac_core.evaluation import results, tables
-from lac_core.evaluation.charts import MEASURES, Chart, Lines, charts
+from lac_core.evaluation.charts import MEASURES, charts
+from lac_core.reports.charts import Chart, Lines
 from lac_core.reports.formats import Row
 from lac_core.store.run import open_runs
 

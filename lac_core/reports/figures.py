@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lac_core.errors import UsageError
-from lac_core.evaluation.charts import Chart, Lines, Map, Scale
-from lac_core.evaluation.outputs import check_free, new_file
+from lac_core.reports.charts import Chart, Lines, Map, Scale
+from lac_core.reports.outputs import check_free, new_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +34,7 @@ def check_figure(path: Path, force: bool) -> None:
 
 
 def save_figure(charts: Sequence[Chart], path: Path, force: bool = False, title: str = "") -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     check_figure(path, force)
@@ -53,6 +54,7 @@ def save_figure(charts: Sequence[Chart], path: Path, force: bool = False, title:
             _draw_lines(axes, chart, legend)
         else:
             _draw_map(axes, chart)
+        axes.ticklabel_format(axis="x", scilimits=(-4, 4), useMathText=True)
         _label(axes.xaxis, chart.x)
     room = _LEGEND_WIDTH * columns
     across = max(1, room // (10 + max(map(len, legend), default=0)))
@@ -61,7 +63,8 @@ def save_figure(charts: Sequence[Chart], path: Path, force: bool = False, title:
         entries = list(legend.values()), [_wrapped(label, room) for label in legend]
         figure.legend(*entries, loc="outside lower center", ncols=across, frameon=False)
     figure.set_size_inches(4.6 * columns, 3.3 * rows + 0.3 + 0.25 * math.ceil(len(legend) / across))
-    with new_file(path, force) as file:
+    # Journals refuse Matplotlib's default, Type 3 fonts.
+    with new_file(path, force) as file, rc_context({"pdf.fonttype": 42}):
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)
 
 
