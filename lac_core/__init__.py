@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from lac_core.evaluation.api import audit, evaluate, robust
     from lac_core.evaluation.onnx_export import export
     from lac_core.experiments.api import train
-    from lac_core.reports.summary import table
+    from lac_core.reports.tables import table
     from lac_core.store.policy import load_policy
 
 __all__ = [
@@ -27,7 +27,7 @@ __all__ = [
 
 _HOMES = {
     "train": "experiments.api",
-    "table": "reports.summary",
+    "table": "reports.tables",
     "load_policy": "store.policy",
     "evaluate": "evaluation.api",
     "audit": "evaluation.api",

@@ -22,6 +22,7 @@ for command in (
     training.stop,
     training.resume,
     results.table,
+    results.plot,
     evidence.eval,
     evidence.audit,
     evidence.robust,

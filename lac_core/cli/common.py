@@ -12,6 +12,7 @@ from lac_core.errors import UsageError
 from lac_core.reports.formats import Format, printable, render
 
 if TYPE_CHECKING:
+    from lac_core.reports.tables import TableRequest
     from lac_core.store.run import Run
 
 DEFAULT_OUT = Path("runs")
@@ -37,21 +38,28 @@ def say(message: str) -> None:
 
 
 def show(rows: Sequence[Mapping[str, Any]], form: Format, keys: int = 0) -> None:
-    sys.stdout.write(render(rows, form, keys, _width()))
+    sys.stdout.write(render(rows, form, keys, terminal_width()))
 
 
-def _width() -> int:
+def terminal_width() -> int:
     return shutil.get_terminal_size((100, 24)).columns
 
 
-def show_table(runs: Iterable["Run"], form: Format, window: int) -> None:
-    from lac_core.reports.summary import summarise
-    from lac_core.reports.table_text import render_table
+def show_table(
+    runs: Iterable["Run"], form: Format, request: "TableRequest", columns: Sequence[str] = ()
+) -> None:
+    from lac_core.reports.table_text import render_columns, render_table
+    from lac_core.reports.tables import make_table
 
-    rows, notes = summarise(runs, window)
+    rows, notes = make_table(runs, request)
     for note in notes:
         say(note)
-    sys.stdout.write(render_table(rows, form, window, _width()))
+    if not rows:
+        show(rows, form)
+    elif columns:
+        sys.stdout.write(render_columns(rows, form, columns, terminal_width()))
+    else:
+        sys.stdout.write(render_table(rows, form, request.window, terminal_width()))
 
 
 def find_runs(paths: Sequence[Path] | None) -> list["Run"]:

@@ -1,5 +1,6 @@
-"""`lac ls` and `lac table`."""
+"""`lac ls`, `lac table` and `lac plot`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ from lac_core.cli.common import (
     say,
     show,
     show_table,
+    terminal_width,
 )
 from lac_core.reports.formats import Format, Row, duration
 
@@ -48,9 +50,79 @@ def _for_reading(row: Row) -> Row:
 def table(
     paths: PathsArgument = None,
     last: Annotated[
-        int, typer.Option(metavar="N", help="A seed's result is its mean over the last N epochs.")
+        int | None,
+        typer.Option(metavar="N", help="A seed's result is its mean over N epochs. Default: 10"),
+    ] = None,
+    by: Annotated[
+        str, typer.Option(metavar="condition|seed|epoch", help="What each row stands for.")
+    ] = "condition",
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Compare with this condition. Repeat to narrow."),
+    ] = None,
+    effect: Annotated[
+        float,
+        typer.Option(metavar="PERCENT", help="Count the seeds needed to see this change in cost."),
     ] = 10,
+    vs_thesis: Annotated[
+        bool, typer.Option("--vs-thesis", help="Set the thesis's figures beside ours.")
+    ] = False,
+    columns: Annotated[
+        str, typer.Option(metavar="A,B,C", help="Print only these columns.", show_default=False)
+    ] = "",
     form: FormatOption = Format.TEXT,
 ) -> None:
-    """Print cost, λ and convergence across seeds, one row a condition."""
-    show_table(find_runs(paths), form, last)
+    """Print cost, λ and convergence across seeds, and compare conditions."""
+    from lac_core.config.values import split_pairs
+    from lac_core.reports.tables import TableRequest
+
+    chosen = split_pairs(baseline or [], "--baseline")
+    request = TableRequest(last, by.lower(), chosen, effect, vs_thesis)
+    show_table(find_runs(paths), form, request, columns.replace(",", " ").split())
+
+
+def plot(
+    paths: PathsArgument = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metric", metavar="NAME", help="Any logged metric. Default: test_cost and lambda."
+        ),
+    ] = None,
+    smooth: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1000, help="Average over N epochs.")
+    ] = 5,
+    log: Annotated[
+        bool | None,
+        typer.Option("--log/--linear", help="The vertical scale. Default: as suits the values."),
+    ] = None,
+    per_seed: Annotated[
+        bool, typer.Option("--per-seed", help="A curve for each seed, not their mean.")
+    ] = False,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a .pdf, .svg or .png instead.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Draw learning curves: means across seeds, with 95 % bands."""
+    from rich.console import Console
+
+    from lac_core.reports.charts import in_terminal
+    from lac_core.reports.figures import check_figure, save_figure
+    from lac_core.reports.learning_curves import learning_curves
+    from lac_core.reports.terminal_plot import Look
+
+    if figure:
+        check_figure(figure, force)
+    charts, notes = learning_curves(find_runs(paths), metrics or [], smooth, log, per_seed)
+    for note in notes:
+        say(note)
+    if figure:
+        save_figure(charts, figure, force)
+        say(f"Wrote {figure}.")
+        return
+    console = Console(width=terminal_width())
+    look = Look(monochrome=console.no_color or not console.color_system)
+    height = min(20, max(8, console.height // len(charts) - 5))
+    for chart in charts:
+        console.print(in_terminal(chart, console.width, height, look), end="\n\n")

@@ -145,7 +145,7 @@ def _follow(launch: "Launch", detach: bool, form: Format) -> None:
         return
 
     from lac_core.cli.progress import progress_display
-    from lac_core.reports.summary import DEFAULT_WINDOW
+    from lac_core.reports.tables import TableRequest
 
     try:
         interrupt_on_stop_signals()
@@ -154,7 +154,7 @@ def _follow(launch: "Launch", detach: bool, form: Format) -> None:
     except KeyboardInterrupt:
         say(f"Stopped and checkpointed. `lac resume {folder}` continues.")
         raise typer.Exit(_INTERRUPTED) from None
-    show_table(launch.runs, form, DEFAULT_WINDOW)
+    show_table(launch.runs, form, TableRequest())
     problems = launch.problems()
     for failed, problem in problems.items():
         say(f"{failed.name} {problem}")

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
@@ -23,13 +24,20 @@ class Format(StrEnum):
 
 
 _NARROWEST_BLOCK = 40
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta kappa mu nu xi pi rho sigma tau phi psi omega"
+)
+#: Beyond ASCII, what pdfLaTeX sets with no package or font encoding.
+_PDFLATEX_LETTERS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿČčŁłŒœŠšŽž–—"
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     # After \\ or a rule, these would be read as the command's options.
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
-    | {"α": r"$\alpha$", "β": r"$\beta$", "λ": r"$\lambda$", "₃": "$_3$", "√": r"$\surd$"}
+    | {unicodedata.lookup(f"GREEK SMALL LETTER {name}"): f"$\\{name}$" for name in _GREEK.split()}
+    | {digit: f"$_{value}$" for value, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+    | {"λ": r"$\lambda$", "Δ": r"$\Delta$", "√": r"$\surd$", "∞": r"$\infty$"}
     | {"−": "$-$", "±": r"$\pm$", "≤": r"$\le$", "≥": r"$\ge$", "×": r"$\times$"}
 )
 
@@ -138,9 +146,15 @@ def _markdown(columns: Sequence[_Column]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
 
 
+def _latex_text(text: str) -> str:
+    """A character that would stop pdfLaTeX is shown by its code point."""
+    escaped = unicodedata.normalize("NFC", text).translate(_LATEX)
+    return re.sub(f"[^ -~{_PDFLATEX_LETTERS}]", lambda match: f"(U+{ord(match[0]):04X})", escaped)
+
+
 def _latex(columns: Sequence[_Column]) -> str:
     head, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in line) + r" \\"
+        " & ".join(_latex_text(cell) for cell in line) + r" \\"
         for line in zip(*(column.cells for column in columns), strict=True)
     )
     alignment = "".join("r" if column.is_numeric else "l" for column in columns)

@@ -30,6 +30,12 @@ def spread(values: Sequence[float]) -> Spread:
     return Spread(float(np.mean(values)), sd, float(min(values)), float(max(values)))
 
 
+def interquartile_mean(values: Sequence[float]) -> float | None:
+    """The mean without the lowest and the highest quarter of the seeds, each rounded down."""
+    cut = len(values) // 4
+    return float(np.sort(values)[cut : len(values) - cut].mean()) if len(values) else None
+
+
 def final_value(series: Series, window: int) -> float:
     """The mean over the last `window` epochs."""
     last = series[-window:]

@@ -1,7 +1,6 @@
 """The thesis's table: one row a condition, with statistics across its finished seeds."""
 
-import os
-import warnings
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,59 +8,49 @@ from typing import Any
 import numpy as np
 
 from lac_core.config.presets import short_env
-from lac_core.errors import StoreError, UsageError
+from lac_core.errors import StoreError
 from lac_core.reports.formats import Row
 from lac_core.reports.statistics import (
     Series,
     convergence_epoch,
     final_value,
+    interquartile_mean,
     lambda_convergence_epoch,
     spread,
 )
 from lac_core.store.metrics import read_metrics
-from lac_core.store.run import Run, open_runs
+from lac_core.store.run import Run
 from lac_core.store.status import State, read_status
 
 DEFAULT_WINDOW = 10
-#: The column after those that name a condition.
-FIRST_STATISTIC = "seeds"
+_SIMULATORS = ("mujoco", "gymnasium")
 _SUMMARISED = ("test_cost", "test_failures", "lambda")
 _NOTHING = np.empty(0)
 
 
 @dataclass(frozen=True)
 class Result:
-    """A run, and its metrics by name. A table reads the series of done runs only."""
+    """A run, and its metrics by name. `state` is None if they are damaged."""
 
     run: Run
     state: State | None
     series: Mapping[str, Series]
 
 
-def table(*paths: str | os.PathLike[str], last: int = DEFAULT_WINDOW) -> list[Row]:
-    """The rows of `lac table` for the runs under `paths` (./runs by default)."""
-    runs, unreadable = open_runs(paths or ["runs"])
-    rows, notes = summarise(runs, last)
-    for note in (*unreadable.values(), *notes):
-        warnings.warn(note, stacklevel=2)
-    return rows
-
-
-def summarise(runs: Iterable[Run], window: int = DEFAULT_WINDOW) -> tuple[list[Row], list[str]]:
-    """Rows, and a note on each run that could not be read."""
-    if window < 1:
-        raise UsageError(f"--last must be at least 1 epoch, not {window}.")
+def read_results(
+    runs: Iterable[Run], metrics: Iterable[str] = _SUMMARISED
+) -> tuple[list[Result], list[str]]:
+    """Results, and a note on each run that could not be read."""
     results, notes = [], []
     for run in runs:
-        state, series = read_status(run.path).state, {}
+        state = read_status(run.path).state
         try:
-            if state is State.DONE:
-                series = as_series(read_metrics(run.path, run.settings["epochs"]), _SUMMARISED)
-            results.append(Result(run, state, series))
+            rows = read_metrics(run.path, run.settings["epochs"] if state is State.DONE else None)
+            results.append(Result(run, state, as_series(rows, metrics)))
         except StoreError as error:
             results.append(Result(run, None, {}))
             notes.append(str(error))
-    return summary_rows(results, window), notes
+    return results, notes
 
 
 def as_series(rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> dict[str, Series]:
@@ -85,11 +74,26 @@ def by_condition(results: Iterable[Result]) -> list[list[Result]]:
     return [list(seeds.values()) for seeds in groups.values()]
 
 
-def summary_rows(results: Iterable[Result], window: int) -> list[Row]:
+def named_conditions(results: Iterable[Result]) -> list[tuple[Row, list[Result]]]:
+    """Each condition's `condition_columns` and its seeds, in the order of a table."""
     groups = by_condition(results)
     names = condition_columns([group[0].run for group in groups])
-    rows = [name | condition_statistics(g, window) for name, g in zip(names, groups, strict=True)]
-    return sorted(rows, key=lambda row: [_in_order(row[column]) for column in names[0]])
+    simulators = [sorted({_simulator(result.run) for result in group} - {""}) for group in groups]
+    if len({version for versions in simulators for version in versions}) > 1:
+        for name, versions in zip(names, simulators, strict=True):
+            name["simulator"] = "; ".join(versions) or None
+    return sorted(zip(names, groups, strict=True), key=lambda c: [*map(_in_order, c[0].values())])
+
+
+def key_columns(row: Row) -> list[str]:
+    """The leading columns, which say what a row is about."""
+    return list(itertools.takewhile(lambda name: name not in ("seeds", "state"), row))
+
+
+def _simulator(run: Run) -> str:
+    """Batched plants are our own equations. Any other may rest on these packages."""
+    versions = {} if run.plant.batched else run.provenance.get("versions", {})
+    return ", ".join(f"{name} {versions[name]}" for name in _SIMULATORS if name in versions)
 
 
 def condition_columns(runs: Sequence[Run]) -> list[Row]:
@@ -127,7 +131,10 @@ def statistics_so_far(results: Sequence[Result], window: int) -> Row:
 
 # Values near the largest float overflow, and the figure then reads inf or nan.
 @np.errstate(over="ignore", invalid="ignore")
-def condition_statistics(results: Sequence[Result], window: int) -> Row:
+def condition_statistics(
+    results: Sequence[Result], window: int, lambda_window: int | None = None
+) -> Row:
+    lambda_window = lambda_window or window
     absent = dict.fromkeys(_SUMMARISED, _NOTHING)
     done = [{**absent, **result.series} for result in results if result.state is State.DONE]
     failed = sum(result.state is State.FAILED for result in results)
@@ -143,14 +150,15 @@ def condition_statistics(results: Sequence[Result], window: int) -> Row:
         "test_failures": int(np.nan_to_num(failures)),
         "test_count": int(tests * results[0].run.settings.get("test_episodes", 0)),
         **_convergence("", costs, window, convergence_epoch),
-        **_final("lambda", lambdas, window),
-        **_convergence("lambda_", lambdas, window, lambda_convergence_epoch),
+        **_final("lambda", lambdas, lambda_window),
+        **_convergence("lambda_", lambdas, lambda_window, lambda_convergence_epoch),
     }
 
 
 def _final(name: str, seeds: Sequence[Series], window: int) -> Row:
-    figures = spread([final_value(series, window) for series in seeds])
-    return {f"{name}_{figure}": value for figure, value in figures._asdict().items()}
+    values = [final_value(series, window) for series in seeds]
+    figures = spread(values)._asdict() | {"iqm": interquartile_mean(values)}
+    return {f"{name}_{figure}": value for figure, value in figures.items()}
 
 
 def _convergence(

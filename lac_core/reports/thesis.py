@@ -19,6 +19,7 @@ _TASKS = {
     "lac/FetchReach-v0": "fetch",
 }
 _USUAL_SAC_CRITIC = "256-256"
+SEEDS = 5
 
 
 class ThesisResult(NamedTuple):
@@ -30,6 +31,7 @@ class ThesisResult(NamedTuple):
     convergence_epoch: float | None
     #: False if only the task, the algorithm and α₃ are the thesis's.
     same_settings: bool
+    multiplier: Spread | None
 
 
 def thesis_result(settings: Mapping[str, Any]) -> ThesisResult | None:
@@ -37,28 +39,35 @@ def thesis_result(settings: Mapping[str, Any]) -> ThesisResult | None:
     task = _TASKS.get(settings["env"])
     if not task or settings.get("env_kwargs") or settings.get("max_episode_steps") != "auto":
         return None
+    costs = _rows("cost")
     if settings["algo"] == "sac":
         critic = str(settings.get("critic")).strip("[]").replace(", ", "-")
-        row = _costs().get((task, "sac", critic)) or _costs().get((task, "sac", _USUAL_SAC_CRITIC))
+        row = costs.get((task, "sac", critic)) or costs.get((task, "sac", _USUAL_SAC_CRITIC))
     else:
         task += "-inf" if task == "fetch" and settings.get("horizon") == "inf" else ""
-        row = _costs().get((task, settings["algo"], str(settings.get("alpha3"))))
+        row = costs.get((task, settings["algo"], str(settings.get("alpha3"))))
     if row is None:
         return None
     preset = f"{task}-sac" if row["critic"] else f"{task}-alpha{row['alpha3']}"
+    multiplier = _rows("lambda").get((task, row["algo"], row["alpha3"]))
     return ThesisResult(
         row["table"],
         int(row["last_epochs"]),
-        Spread(*(float(row[name]) for name in Spread._fields)),
+        _spread(row),
         float(row["convergence_mean"]) if row["convergence_mean"] else None,
         settings == _settings(preset, row["critic"]),
+        _spread(multiplier) if multiplier else None,
     )
 
 
+def _spread(row: Mapping[str, str]) -> Spread:
+    return Spread(*(float(row[name]) for name in Spread._fields))
+
+
 @cache
-def _costs() -> dict[tuple[str, str, str], dict[str, str]]:
+def _rows(metric: str) -> dict[tuple[str, str, str], dict[str, str]]:
     with Path(__file__).with_name("thesis-tables.csv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if row["metric"] == "cost"]
+        rows = [row for row in csv.DictReader(file) if row["metric"] == metric]
     return {(row["env"], row["algo"], row["alpha3"] or row["critic"]): row for row in rows}
 
 

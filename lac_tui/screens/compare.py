@@ -12,8 +12,9 @@ from textual.containers import Container, VerticalScroll
 from lac_core.reports.curves import against_setting, swept_settings
 from lac_core.reports.formats import Row
 from lac_core.reports.groups import Group
-from lac_core.reports.summary import DEFAULT_WINDOW, condition_columns, summary_rows
+from lac_core.reports.summary import DEFAULT_WINDOW, condition_columns
 from lac_core.reports.table_text import render_table
+from lac_core.reports.tables import TableRequest
 from lac_core.store.run import Run
 from lac_tui import descriptions, themes, tree
 from lac_tui.figures import (
@@ -214,5 +215,5 @@ class ComparePage(PlotPage):
         conditions = self.lac.overview.conditions
         groups = [conditions[name] for name in self._ticked if name in conditions]
         window = _WINDOWS[self._window]
-        rows = summary_rows((result for group in groups for result in group.results), window)
+        rows = TableRequest(window).rows([result for group in groups for result in group.results])
         self.app.push_screen(Export("table", partial(render_table, rows, window=window)))

@@ -1,7 +1,10 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -44,6 +47,21 @@ def test_latex_escapes_names():
         r"\bottomrule",
         r"\end{tabular}",
     ]
+
+
+def test_latex_spells_out_what_pdflatex_cannot_set():
+    assert r"é $\tau$$_2$ (U+4E2D)" in render([{"name": "e\u0301 τ₂ 中"}], Format.LATEX)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
+def test_latex_compiles_whatever_the_names_hold(tmp_path):
+    codes = [*range(0x530), *range(0x2000, 0x2300), 0x4E2D, 0x1F600, 0xDC80]
+    table = render([{"name": chr(code) * 2, "x": code} for code in codes], Format.LATEX)
+    head = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "t.tex").write_text(head + table + r"\end{document}", encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "t"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout[-500:]
 
 
 def test_text_folds_to_the_width_and_passes_no_control_character():

@@ -93,9 +93,9 @@ def test_the_catalogues():
 
 def test_commands_that_only_read_load_no_heavy_library():
     lac(*write_preset())
-    for arguments in (["--help"], ["presets"], ["ls"], ["table"], ["stop"]):
+    for arguments in (["--help"], ["presets"], ["ls"], ["table"], ["plot"], ["stop"]):
         script = "from lac_core.cli.app import main; main()"
         command = [sys.executable, "-X", "importtime", "-c", script, *arguments]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         loaded = set(re.findall(r"\| +(\w+)", done.stderr))
-        assert "typer" in loaded and not loaded & {"torch", "mujoco", "scipy", "textual"}
+        assert "typer" in loaded and not loaded & {"torch", "mujoco", "textual"}

@@ -1,0 +1,123 @@
+"""What `lac table` prints: a row for each condition, each seed or each epoch."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from lac_core.errors import StoreError, UsageError, suggest
+from lac_core.reports.formats import Row
+from lac_core.reports.summary import (
+    DEFAULT_WINDOW,
+    Result,
+    condition_statistics,
+    named_conditions,
+    read_results,
+)
+from lac_core.store.metrics import read_metrics
+from lac_core.store.run import Run, open_runs
+
+_UNITS = ("condition", "seed", "epoch")
+_OF_A_SEED = {
+    "cost": "cost_mean",
+    "test_failures": "test_failures",
+    "test_count": "test_count",
+    "convergence": "convergence_mean",
+    "lambda": "lambda_mean",
+    "lambda_convergence": "lambda_convergence_mean",
+}
+
+
+@dataclass(frozen=True)
+class TableRequest:
+    last: int | None = None
+    by: str = "condition"
+    #: Settings that pick the condition which the others are compared with.
+    baseline: Mapping[str, Any] | None = None
+    effect: float = 10
+    vs_thesis: bool = False
+
+    def __post_init__(self) -> None:
+        if self.by not in _UNITS:
+            raise UsageError(f"--by takes {', '.join(_UNITS)}.{suggest(self.by, _UNITS)}")
+        if self.last is not None and self.last < 1:
+            raise UsageError(f"--last must be at least 1 epoch, not {self.last}.")
+        if self.vs_thesis and self.last:
+            raise UsageError("--vs-thesis uses the window of the thesis's table. Leave out --last.")
+        if self.by != "condition" and (self.baseline or self.vs_thesis):
+            raise UsageError(f"Only conditions can be compared. Leave out --by {self.by}.")
+
+    @property
+    def window(self) -> int:
+        return self.last or DEFAULT_WINDOW
+
+    def rows(self, results: Sequence[Result]) -> list[Row]:
+        conditions = named_conditions(results)
+        if self.by == "condition":
+            return self._condition_rows(conditions)
+        runs = [
+            (name | {"seed": result.run.seed, "state": result.state or "unreadable"}, result)
+            for name, group in conditions
+            for result in group
+        ]
+        if self.by == "epoch":
+            return _epoch_rows(runs)
+        return [name | _seed_figures(result, self.window) for name, result in runs]
+
+    def _condition_rows(self, conditions: Sequence[tuple[Row, list[Result]]]) -> list[Row]:
+        # These load SciPy, which a viewer should not wait for until it exports.
+        from lac_core.reports import comparisons
+
+        usual = partial(condition_statistics, window=self.window)
+        statistics = comparisons.statistics_against_thesis if self.vs_thesis else usual
+        rows = [comparisons.with_intervals(name | statistics(group)) for name, group in conditions]
+        if self.baseline and rows:
+            return comparisons.against_baseline(rows, self.baseline, self.effect)
+        return rows
+
+
+def _seed_figures(result: Result, window: int) -> Row:
+    alone = condition_statistics([result], window)
+    return {name: alone[column] if alone["seeds"] else None for name, column in _OF_A_SEED.items()}
+
+
+def _epoch_rows(runs: Iterable[tuple[Row, Result]]) -> list[Row]:
+    rows = []
+    for name, result in runs:
+        try:
+            rows += [name | metrics for metrics in read_metrics(result.run.path)]
+        except StoreError:
+            # `read_results` has reported it.
+            continue
+    blank = dict.fromkeys(column for row in rows for column in row)
+    return [blank | row for row in rows]
+
+
+def make_table(runs: Iterable[Run], request: TableRequest) -> tuple[list[Row], list[str]]:
+    """The rows, and what the user should know about them."""
+    results, notes = read_results(runs)
+    rows = request.rows(results)
+    if rows and "simulator" in rows[0]:
+        notes.append("This table mixes simulator versions, whose trajectories can differ.")
+    if request.vs_thesis and not all(row["thesis_table"] for row in rows):
+        notes.append("Only conditions with exactly the thesis's settings are set beside it.")
+    return rows, notes
+
+
+def table(
+    *paths: str | os.PathLike[str],
+    last: int | None = None,
+    by: str = "condition",
+    baseline: Mapping[str, Any] | None = None,
+    effect: float = 10,
+    vs_thesis: bool = False,
+) -> list[Row]:
+    """The rows of `lac table` for the runs under `paths` (./runs by default)."""
+    request = TableRequest(last, by, baseline, effect, vs_thesis)
+    runs, unreadable = open_runs(paths or ["runs"])
+    rows, notes = make_table(runs, request)
+    for note in (*unreadable.values(), *notes):
+        warnings.warn(note, stacklevel=2)
+    return rows
