@@ -12,6 +12,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
+from textual.worker import get_current_worker
+
 from lac_core.plants.probe import exit_cause
 
 Result = TypeVar("Result")
@@ -20,7 +22,7 @@ _LAC = "import sys; from lac_core.cli.app import main; sys.argv[0] = 'lac'; main
 
 
 async def in_thread(work: Callable[[], Result]) -> Result:
-    """Unlike `asyncio.to_thread`, this never keeps the user from quitting."""
+    """For workers. Unlike `asyncio.to_thread`, this never keeps the user from quitting."""
     future: Future[Result] = Future()
 
     def run() -> None:
@@ -31,7 +33,11 @@ async def in_thread(work: Callable[[], Result]) -> Result:
                 future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
+    result = await asyncio.wrap_future(future)
+    # A closing application removes its widgets before it cancels the workers that use them.
+    if not get_current_worker().node.app.is_running:
+        raise asyncio.CancelledError
+    return result
 
 
 class Outcome(NamedTuple):

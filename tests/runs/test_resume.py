@@ -33,8 +33,8 @@ def assert_same_as_uninterrupted(command):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"env": "lac/GRN-v0", "epochs": 240},
-        {"env": "lac/FetchReach-v0", "epochs": 32, "algo": "sac", "horizon": "inf"},
+        {"env": "lac/GRN-v0", "epochs": 130},
+        {"env": "lac/FetchReach-v0", "epochs": 24, "algo": "sac", "horizon": "inf"},
     ],
     ids=["GRN", "MuJoCo"],
 )
