@@ -72,4 +72,9 @@ BASELINE_GRID: dict[str, list[float]] = {
 }
 
 #: The appendix's presets, and the epochs that their shortened runs take.
-APPENDIX = {"panda-reach-lac": 8, "panda-reach-sac": 8, "panda-track-lac": 4, "panda-track-sac": 4}
+APPENDIX = {
+    "panda-reach-lac": 12,
+    "panda-reach-sac": 12,
+    "panda-track-lac": 6,
+    "panda-track-sac": 6,
+}
