@@ -1,6 +1,7 @@
 """Find and read presets: the built-in ones by name, and users' TOML files by path."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -131,7 +132,7 @@ def load_preset(
     return Preset(name, description, (*layers, document), seeds, sweep | dotted(own_sweep), path)
 
 
-def dotted(table: dict[str, Any]) -> dict[str, Any]:
+def dotted(table: Mapping[str, Any]) -> dict[str, Any]:
     """A table's entries, with those of env_kwargs as env_kwargs.NAME."""
     entries = dict(table)
     if isinstance(entries.get("env_kwargs"), dict):

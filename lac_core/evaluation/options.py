@@ -37,7 +37,7 @@ class Trial(BaseModel):
         values: dict[str, Any] = {}
         keywords: dict[str, Any] = {}
         for layer in layers:
-            for key, value in dotted(dict(layer)).items():
+            for key, value in dotted(layer).items():
                 if value is None:
                     continue
                 cls.check_name(key)

@@ -60,8 +60,8 @@ def load_protocol(
     changes: Mapping[str, Any] | None = None,
 ) -> Protocol:
     """A built-in name or a TOML file, with `changes` set and `sweep` added to its own."""
-    given = {key: value for key, value in dotted(dict(changes or {})).items() if value is not None}
-    added = {key: _axis(key, values) for key, values in dotted(dict(sweep or {})).items()}
+    given = {key: value for key, value in dotted(changes or {}).items() if value is not None}
+    added = {key: _axis(key, values) for key, values in dotted(sweep or {}).items()}
     for key in given.keys() & added.keys():
         raise UsageError(f"{key} is both set and swept. Keep one of the two.")
     if reference is None and not added:

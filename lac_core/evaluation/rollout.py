@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,15 +141,14 @@ class _Batch:
     def _read_infos(self, failing: Flags) -> None:
         errors = None
         for slot in np.flatnonzero(self._running).tolist():
-            info: dict[str, Any] = self._envs.infos[slot] or {}
-            if (error := info.get("reference_error")) is not None:
+            if (error := self._envs.infos[slot].get("reference_error")) is not None:
                 errors = np.zeros((len(failing), np.size(error))) if errors is None else errors
                 errors[slot] = np.ravel(error)
-            if (violation := info.get("limit_violation")) is not None:
+            if (violation := self._envs.violated(slot)) is not None:
                 self._has_limits = True
-                if violation is not False and np.any(violation):
+                if violation:
                     self._violated[slot] = True
-            if failing[slot] and info.get("is_success"):
+            if failing[slot] and self._envs.succeeded(slot):
                 failing[slot] = False
         self._errors.append(errors)
 

@@ -102,6 +102,16 @@ class EnvBatch:
                 self._check_finite(slot, obs[slot], cost[slot])
         return Step(obs, cost, terminated, truncated, truncated | terminated)
 
+    def violated(self, slot: int) -> bool | None:
+        """Whether its last step passed a limit of the real plant. None if it does not say."""
+        flag = self.infos[slot].get("limit_violation")
+        # NumPy takes microseconds over the usual answer.
+        return flag if flag is None or flag is False else bool(np.any(flag))
+
+    def succeeded(self, slot: int) -> bool:
+        """Then terminating is no failure."""
+        return bool(self.infos[slot].get("is_success"))
+
     @contextlib.contextmanager
     def catching(self, slot: int, method: str) -> Iterator[None]:
         """List what the block raises as a fault of `slot`."""

@@ -9,9 +9,6 @@ from lac_core.plants.batch import EnvBatch
 from lac_core.training.roster import Roster
 from lac_core.training.streams import Purpose, episode_seed
 
-#: A key of `info`: the step passed a limit of the real plant.
-VIOLATION = "limit_violation"
-
 
 def run_tests(
     envs: EnvBatch,
@@ -47,12 +44,11 @@ def run_tests(
         np.add(cost, step.cost, out=cost, where=running)
         length += running
         for slot in np.flatnonzero(running & step.terminated).tolist():
-            failed[slot] = not envs.infos[slot].get("is_success")
+            failed[slot] = not envs.succeeded(slot)
         for slot in () if envs.plants else np.flatnonzero(running).tolist():
-            reports_violations |= VIOLATION in envs.infos[slot]
-            flag = envs.infos[slot].get(VIOLATION, False)
-            if flag is not False and np.any(flag):
-                violated[slot] = True
+            if (violation := envs.violated(slot)) is not None:
+                reports_violations = True
+                violated[slot] = violated[slot] or violation
         running &= ~step.ended
         obs[:] = step.obs
         yield

@@ -11,6 +11,7 @@ from lac_core.evaluation import results, tables
 from lac_core.evaluation.charts import MEASURES, charts
 from lac_core.reports.charts import Chart, Lines
 from lac_core.reports.formats import Row
+from lac_core.reports.inference import holm
 from lac_core.store.run import open_runs
 
 from .design import Plant, contender
@@ -52,10 +53,8 @@ def compare(scores: Sequence[Row], rival: str) -> Row:
 
 def with_holm(rows: Sequence[Row]) -> list[Row]:
     """Adds p-values that allow for the number of comparisons."""
-    p = np.nan_to_num([row["p"] for row in rows], nan=1.0)
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
-    return [row | {"p_holm": value} for row, value in zip(rows, adjusted.tolist(), strict=True)]
+    adjusted = holm(np.nan_to_num([row["p"] for row in rows], nan=1.0).tolist())
+    return [row | {"p_holm": value} for row, value in zip(rows, adjusted, strict=True)]
 
 
 def curves(plant: Plant, protocol: str, runs: Sequence[Path]) -> list[Chart]:
