@@ -5,14 +5,17 @@ matrix, and meets a row of ones under the layer's input, so that a layer is one 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from lac_core.learners.products import Call, product
 
 _ALIGNMENT = 32  # floats: two vectors of the widest kind, the unit of torch's inner loops
 _relu_gradient = torch.ops.aten.threshold_backward.grad_input
@@ -22,8 +25,7 @@ def padded(size: int) -> int:
     """The next multiple of the alignment above `size`.
 
     With that stride every network's block is aligned alike and the stack is never contiguous, so
-    on a CPU `bmm` makes for each network the BLAS call that it would make for that network alone.
-    This keeps results independent of how members are grouped.
+    a kernel rounds for each network as it would for that network alone.
     """
     return (size // _ALIGNMENT + 1) * _ALIGNMENT
 
@@ -42,36 +44,9 @@ def _stack(networks: int, shapes: Sequence[tuple[int, int]], device: torch.devic
     return torch.zeros(networks, size, device=device)
 
 
-def _onednn_bmm(left: Tensor, right: Tensor, *, out: Tensor) -> None:
-    """On AMD's AVX-512 cores, oneDNN multiplies twice as fast as the BLAS behind `bmm`."""
-    for a, b, result in zip(left, right.mT, out, strict=True):
-        result.copy_(torch.ops.mkldnn._linear_pointwise.default(a, b, None, "none", [], ""))
-
-
-def _multiplier(weights: Tensor, samples: int) -> Callable[..., object]:
-    """Chosen by size and never by timing, which would make results differ between runs."""
-    _, outputs, inputs = weights.shape
-    # Smaller products do not repay oneDNN's cost per call.
-    large = min(outputs, inputs) >= 128 and outputs * inputs * samples >= 2**22
-    on_cpu = weights.device.type == "cpu"
-    return _onednn_bmm if large and on_cpu and torch.backends.mkldnn.is_available() else torch.bmm
-
-
-@dataclass
-class _Layer:
-    """Views for one layer at one batch size, made once: making a view costs as much as a sum."""
-
-    weights: Tensor
-    weights_back: Tensor
-    weight_grad: Tensor
-    inputs: Tensor
-    inputs_back: Tensor
-    input_grad: Tensor
-    outputs: Tensor
-    output_grad: Tensor
-    relu: bool
-    #: Called as `torch.bmm` is.
-    multiply: Callable[..., object]
+def _buffer(networks: int, shape: tuple[int, int], device: torch.device) -> Tensor:
+    """Memory of its own, or NumPy would suspect an overlap and multiply into a copy."""
+    return _blocks(_stack(networks, [shape], device), [shape])[0]
 
 
 class Mlp:
@@ -119,56 +94,60 @@ class Mlp:
 
     def _plan(self, samples: int, part_sizes: Sequence[int]) -> "_Pass":
         networks, device = self.members * self.copies, self.params.device
-        with_ones = [(size + 1, samples) for size in self.sizes]
-        plain = [(size, samples) for size in (part_sizes[-1], *self.sizes[1:])]
-        values = _blocks(_stack(networks, with_ones, device).fill_(1), with_ones)
-        grads = _blocks(_stack(networks, plain, device), plain)
-        layers = [
-            _Layer(
-                weights=weights,
-                weights_back=weights[:, :, -1 - grads[index].shape[1] : -1].mT,
-                weight_grad=self._weight_grads[index],
-                inputs=values[index],
-                inputs_back=values[index].mT,
-                input_grad=grads[index],
-                outputs=values[index + 1][:, :-1],
-                output_grad=grads[index + 1],
-                relu=self._relu_output or weights is not self.weights[-1],
-                multiply=_multiplier(weights, samples),
-            )
-            for index, weights in enumerate(self.weights)
+        values = [_buffer(networks, (size + 1, samples), device).fill_(1) for size in self.sizes]
+        grads = [
+            _buffer(networks, (size, samples), device) for size in (part_sizes[-1], *self.sizes[1:])
         ]
+        forward: list[Call] = []
+        to_weights: list[Call] = []
+        to_input: list[Call] = []
+        for index, weights in enumerate(self.weights):
+            inputs, outputs, grad = values[index], values[index + 1][:, :-1], grads[index + 1]
+            forward.append(product(weights, inputs, outputs))
+            mask: list[Call] = []
+            if self._relu_output or weights is not self.weights[-1]:
+                forward.append(outputs.relu_)
+                mask = [partial(_relu_gradient, grad, outputs, 0, grad_input=grad)]
+            back = product(weights[:, :, -1 - grads[index].shape[1] : -1].mT, grad, grads[index])
+            weight_grad = product(grad, inputs.mT, self._weight_grads[index])
+            to_weights[:0] = [*mask, weight_grad, back] if index else [*mask, weight_grad]
+            to_input[:0] = [*mask, back]
         by_copy = values[0][:, :-1].unflatten(0, (self.members, self.copies)).transpose(0, 1)
-        return _Pass(layers, by_copy.split(list(part_sizes), dim=2), self.copies)
+        return _Pass(
+            by_copy.split(list(part_sizes), dim=2),
+            values[-1][:, :-1],
+            grads[0].unflatten(0, (-1, self.copies)),
+            grads[-1],
+            forward,
+            to_weights,
+            to_input,
+        )
 
 
 @dataclass
 class _Pass:
-    layers: list[_Layer]
+    """Buffers for one batch size, and calls bound to them: making a view costs as much as a sum."""
+
     part_slots: Sequence[Tensor]
-    copies: int
+    outputs: Tensor
+    input_grad: Tensor
+    output_grad: Tensor
+    to_outputs: list[Call]
+    to_weights: list[Call]
+    to_input: list[Call]
 
     def forward(self, parts: Sequence[Tensor]) -> Tensor:
         for slot, part in zip(self.part_slots, parts, strict=True):
             slot.copy_(part)
-        for layer in self.layers:
-            layer.multiply(layer.weights, layer.inputs, out=layer.outputs)
-            if layer.relu:
-                layer.outputs.relu_()
-        return self.layers[-1].outputs.clone()
+        for call in self.to_outputs:
+            call()
+        return self.outputs.clone()
 
     def backward(self, grad: Tensor, train: bool) -> Tensor | None:
-        first = self.layers[0]
-        self.layers[-1].output_grad.copy_(grad)
-        for layer in reversed(self.layers):
-            grad = layer.output_grad
-            if layer.relu:
-                _relu_gradient(grad, layer.outputs, 0, grad_input=grad)
-            if train:
-                layer.multiply(grad, layer.inputs_back, out=layer.weight_grad)
-            if layer is not first or not train:
-                layer.multiply(layer.weights_back, grad, out=layer.input_grad)
-        return None if train else first.input_grad.unflatten(0, (-1, self.copies)).sum(1)
+        self.output_grad.copy_(grad)
+        for call in self.to_weights if train else self.to_input:
+            call()
+        return None if train else self.input_grad.sum(1)
 
 
 class _Differentiable(torch.autograd.Function):

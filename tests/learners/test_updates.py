@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from lac_core.config.schema import Settings
-from lac_core.learners import gaussian
+from lac_core.learners import gaussian, products
 from lac_core.learners.learner import Batch
 from lac_core.learners.losses import LEARNERS
 from lac_core.learners.mlp import Mlp
@@ -78,7 +78,11 @@ def test_whole_updates_agree_with_plain_autograd(algo, horizon, shape):
 # Adam hides a gradient that is wrong by a factor, so gradients are compared directly too.
 @pytest.mark.parametrize(("sizes", "samples"), [((7, 5, 3), 4), ((7, 128, 140, 3), 256)])
 @pytest.mark.parametrize("relu_output", [False, True])
-def test_the_written_backward_pass_gives_autograds_gradients(sizes, samples, relu_output):
+@pytest.mark.parametrize("onednn", [False, torch.backends.mkldnn.is_available()])
+def test_the_written_backward_pass_gives_autograds_gradients(
+    sizes, samples, relu_output, onednn, monkeypatch
+):
+    monkeypatch.setattr(products, "blas_wastes_avx512", lambda: onednn)
     stack, generator = Mlp(sizes, 1, CPU, copies=2, relu_output=relu_output), torch.Generator()
     stack.initialise(0, np.random.default_rng(3))
     obs, action = torch.randn(1, 7, samples, generator=generator).split([5, 2], 1)
