@@ -3,7 +3,8 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -49,28 +50,30 @@ def make_plan(
     axes = {key: values for key, values in preset.sweep.items() if key not in fixed}
     axes = {key: _axis(key, values) for key, values in (axes | dict(sweep or {})).items()}
     seed_list = parse_seeds(next(given for given in (seeds, preset.seeds, 1) if given is not None))
-    count = math.prod(map(len, axes.values())) * len(seed_list)
+    cases = preset.cases or {"": ()}
+    count = len(cases) * math.prod(map(len, axes.values())) * len(seed_list)
     if count > MAX_RUNS:
         raise UsageError(
             f"That is {count:,} runs, and the limit is {MAX_RUNS:,} a command. Sweep fewer values."
         )
 
     notes: dict[str, None] = {}
-    base: dict[str, Any] = {}
-    for layer in preset.layers:
+    bases: dict[str, dict[str, Any]] = {}
+    for case, layers in cases.items():
         try:
-            base = _overlay(base, layer, notes)
+            bases[case] = reduce(partial(_overlay, notes=notes), (*preset.layers, *layers), {})
         except UsageError as error:
             raise UsageError(f"{preset.file}: {error}") from None
 
     conditions: dict[str, Condition] = {}
     idle = {*fixed, *axes, *(preset.layers[-1] if preset.file else ())}
-    for point in itertools.product(*axes.values()):
+    for (case, base), *point in itertools.product(bases.items(), *axes.values()):
         changes = fixed | dict(zip(axes, point, strict=True))
         settings = schema.validate(_overlay(base, changes, notes))
         idle &= settings.unused()
         # Conditions that differ only in an unused setting, such as SAC's α₃, are one.
-        conditions.setdefault(_as_toml(settings), Condition(settings, _label(settings, changes)))
+        label = f"{case} {_label(settings, changes)}".strip()
+        conditions.setdefault(_as_toml(settings), Condition(settings, label))
     if idle:
         notes[f"No effect with these settings: {', '.join(sorted(idle))}."] = None
     return Plan(preset.name, tuple(conditions.values()), seed_list, tuple(notes))
@@ -142,9 +145,21 @@ def _label(settings: Settings, changes: Mapping[str, Any]) -> str:
 
 def resolved_document(preset: Preset) -> dict[str, Any]:
     """A preset file that extends nothing and gives the same runs."""
-    plan = make_plan(preset)
-    document: dict[str, Any] = {"description": preset.description, "seeds": list(plan.seeds)}
-    everything = [condition.settings.in_use() for condition in plan.conditions]
-    for settings in everything:
-        document |= {name: value for name, value in settings.items() if name not in preset.sweep}
-    return document | ({"sweep": preset.sweep} if preset.sweep else {})
+    cases: dict[str, dict[str, Any]] = {}
+    for case, layers in (preset.cases or {"": ()}).items():
+        plan, cases[case] = make_plan(replace(preset, cases={case: layers})), {}
+        for condition in plan.conditions:
+            in_use = condition.settings.in_use()
+            cases[case] |= {name: in_use[name] for name in in_use if name not in preset.sweep}
+    shared = {
+        name: value
+        for settings in cases.values()
+        for name, value in settings.items()
+        if all(other.get(name, value) == value for other in cases.values())
+    }
+    own = {
+        case: {name: value for name, value in cases[case].items() if name not in shared}
+        for case in preset.cases
+    }
+    tables = {name: table for name, table in (("sweep", preset.sweep), ("cases", own)) if table}
+    return {"description": preset.description, "seeds": list(plan.seeds)} | shared | tables

@@ -1,9 +1,10 @@
 """Find and read presets: the built-in ones by name, and users' TOML files by path."""
 
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,22 @@ from lac_core.errors import UsageError, suggest
 
 MAX_FILE_BYTES = 1_000_000
 _BUILT_IN = Path(lac_presets.__file__).parent
+_NOT_SETTINGS = ("description", "extends", "seeds", "sweep", "cases")
+
+#: Settings, from the oldest ancestor on.
+Layers = tuple[dict[str, Any], ...]
 
 
 @dataclass(frozen=True)
 class Preset:
-    """A preset with its ancestry. `layers` are its settings, from the oldest ancestor on."""
+    """A preset with its ancestry. Each of `cases` is laid over `layers`, and then swept."""
 
     name: str
     description: str
-    layers: tuple[dict[str, Any], ...]
+    layers: Layers
     seeds: Any
     sweep: dict[str, Any]
+    cases: dict[str, Layers]
     file: Path | None
 
 
@@ -68,22 +74,35 @@ def toml_text(document: dict[str, Any]) -> str:
 
 @cache
 def _built_in() -> dict[str, dict[str, Any]]:
-    """Built-in documents by name. A file with a [family] table stands for one a value."""
-    documents = {}
-    for path in sorted(_BUILT_IN.glob("*.toml"), key=lambda path: path.stem):
-        document = read_toml(path)
-        family = document.pop("family", {})
-        for key, values in family.items():
-            for value in parse_values(key, values, "number"):
-                description = document["description"].format(value)
-                documents[f"{path.stem}{value}"] = {
-                    **document,
-                    key: value,
-                    "description": description,
-                }
-        if not family:
-            documents[path.stem] = document
-    return documents
+    """Built-in documents by name."""
+    paths = [*_BUILT_IN.glob("*.toml"), *_BUILT_IN.glob("thesis/*.toml")]
+    files = {path.stem: read_toml(path) for path in paths}
+    return dict(sorted(entry for stem in files for entry in _expanded(stem, files)))
+
+
+def _expanded(stem: str, files: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A file stands for TASK-STEM for each of its `tasks`, and for each value of its [family]."""
+    document = dict(files[stem])
+    tasks, family = document.pop("tasks", []), document.pop("family", {})
+    members = {
+        str(value): {key: value}
+        for key, values in family.items()
+        for value in parse_values(key, values, "number")
+    }
+    if not tasks:
+        yield stem, document
+    for task, (value, settings) in itertools.product(tasks, members.items() or [("", {})]):
+        title = files[f"_{task}"]["description"]
+        own = {
+            "description": document["description"].format(task=title, value=value),
+            "extends": [f"_{task}", *_bases(document)],
+        }
+        yield f"{task}-{stem}{value}", document | settings | own
+
+
+def _bases(document: Mapping[str, Any]) -> list[str]:
+    extends = document.get("extends", [])
+    return [str(base) for base in (extends if isinstance(extends, list) else [extends])]
 
 
 def catalogue() -> dict[str, str]:
@@ -106,30 +125,52 @@ def load_preset(
         if path in _children:
             raise UsageError(f"{path} extends itself. Remove the circle of `extends`.")
         name, document = path.stem, read_toml(path)
-        if isinstance(document.get("env"), str):
-            document["env"] = anchor_env(document["env"], path.parent)
     else:
         raise UsageError(
             f"Unknown preset {text!r}.{suggest(name, catalogue())} `lac presets` lists them."
         )
 
     where, children = (path.parent, (*_children, path)) if path else (directory, _children)
-    extends = document.pop("extends", [])
+    return _inherit(name, document, path, partial(load_preset, directory=where, _children=children))
+
+
+def _inherit(
+    name: str, document: Mapping[str, Any], file: Path | None, load: Callable[[str], Preset]
+) -> Preset:
+    """Lay a document over those that it extends. What it sets, they no longer vary."""
+    own = {key: value for key, value in document.items() if key not in _NOT_SETTINGS}
+    if file and isinstance(own.get("env"), str):
+        own["env"] = anchor_env(own["env"], file.parent)
     layers: list[dict[str, Any]] = []
     sweep: dict[str, Any] = {}
+    cases: dict[str, Layers] = {}
     seeds = None
-    for base in extends if isinstance(extends, list) else [extends]:
-        parent = load_preset(str(base), where, children)
+    for parent in map(load, _bases(document)):
         layers += parent.layers
         seeds = seeds if parent.seeds is None else parent.seeds
         sweep |= parent.sweep
-    description = str(document.pop("description", ""))
-    seeds = document.pop("seeds", seeds)
-    own_sweep = document.pop("sweep", {})
+        cases |= parent.cases
+
+    def left_open(table: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in dotted(table).items() if key not in dotted(own)}
+
+    own_sweep, own_cases = document.get("sweep", {}), document.get("cases", {})
     if not isinstance(own_sweep, dict):
-        raise UsageError(f"{path}: write sweep as a table: [sweep], then alpha3 = [0.1, 0.2].")
-    sweep = {key: values for key, values in sweep.items() if key not in dotted(document)}
-    return Preset(name, description, (*layers, document), seeds, sweep | dotted(own_sweep), path)
+        raise UsageError(f"{file}: write sweep as a table: [sweep], then alpha3 = [0.1, 0.2].")
+    if not isinstance(own_cases, dict) or not all(isinstance(c, dict) for c in own_cases.values()):
+        raise UsageError(f'{file}: write each case as a table: [cases.sac], then algo = "sac".')
+    cases = {label: tuple(map(left_open, case)) for label, case in cases.items()}
+    for label, table in own_cases.items():
+        case = _inherit(label, table, file, load)
+        if case.sweep or case.cases or "seeds" in table:
+            raise UsageError(
+                f"{file}: the case {label!r} has seeds, a sweep or cases. Those belong to the "
+                "whole preset: move them above the first [cases…] line."
+            )
+        cases[label] = case.layers
+    description, seeds = str(document.get("description", "")), document.get("seeds", seeds)
+    sweep = left_open(sweep) | dotted(own_sweep)
+    return Preset(name, description, (*layers, own), seeds, sweep, cases, file)
 
 
 def dotted(table: Mapping[str, Any]) -> dict[str, Any]:
