@@ -26,6 +26,8 @@ Layers = Annotated[
 ]
 Rate = Annotated[float, Field(gt=0, le=1)]
 
+_OF_LAC_ALONE = ("alpha3", "lambda0", "lr_lambda", "actor_states")
+
 
 def _setting(default: Any, text: str, **limits: Any) -> Any:
     return Field(default=default, description=text, **limits)
@@ -55,6 +57,9 @@ class Settings(BaseModel):
     max_episode_steps: Annotated[int, Field(ge=1, le=100_000)] | Literal["auto"] = _setting(
         "auto", "Time limit of an episode; auto takes the environment's own."
     )
+    train_episode_steps: Annotated[int, Field(ge=1, le=100_000)] | Literal["auto"] = _setting(
+        "auto", "Cut training episodes short, to meet more starts and goals. Tests run whole."
+    )
     reward_is_cost: bool = _setting(
         False, "The environment returns a cost in the reward slot, as stable-gym does."
     )
@@ -83,6 +88,15 @@ class Settings(BaseModel):
     critic: Layers = _setting(
         (256, 256, 16),
         "Widths of the critic's ReLU layers. L sums the squares of the last; Q adds an output.",
+    )
+    huber: Annotated[float, Field(gt=0, le=1000)] | Literal["none"] = _setting(
+        "none",
+        "The critic's errors are capped at this many times their mean size in the batch, so that "
+        "a few large costs do not drown the rest.",
+    )
+    actor_states: Literal["next", "both"] = _setting(
+        "next",
+        "LAC's actor lowers L at s′, as published, or at s too. No episode's first state is an s′.",
     )
     batch_size: int = _setting(256, "Transitions in one update.", ge=1, le=65_536)
     buffer_size: int = _setting(1_000_000, "Transitions kept for replay.", ge=1, le=100_000_000)
@@ -153,7 +167,7 @@ class Settings(BaseModel):
 
     def unused(self) -> set[str]:
         """Settings that have no effect on this condition."""
-        names = {"alpha3", "lambda0", "lr_lambda"} if self.algo == "sac" else set()
+        names = set(_OF_LAC_ALONE) if self.algo == "sac" else set()
         if self.horizon != "inf":
             names |= {"gamma", "tau"}
         if self.obs_scaling == "running":
@@ -176,7 +190,7 @@ PER_MEMBER = frozenset(
 #: These describe one environment, and are dropped when another is chosen.
 ENV_BOUND = frozenset(
     {"env_kwargs", "max_episode_steps", "reward_is_cost", "cost_offset", "cost_scale"}
-    | {"obs_offset", "obs_scale", "target_entropy"}
+    | {"obs_offset", "obs_scale", "target_entropy", "train_episode_steps"}
 )
 
 _SCHEMAS = Settings.model_json_schema()["properties"]

@@ -125,8 +125,12 @@ class Learner(ABC):
 
         fitted = self.values(self.critic, batch.obs, batch.action, train=True)
         error = fitted.detach() - target
-        # The gradient of ½ mean error², for each critic.
-        fitted.backward(error / error.shape[2])
+        # The gradient of ½ mean error², or of Huber's loss, for each critic.
+        pull = error
+        if (huber := self.members[0].huber) != "none":
+            limit = error.abs().mean(2, keepdim=True).mul_(huber)
+            pull = error.clamp(-limit, limit)
+        fitted.backward(pull / error.shape[2])
         self._optimisers["critic"].step()
 
         loss, log_pi, metrics = self.actor_loss(batch, fitted.detach(), beta)

@@ -34,13 +34,16 @@ class Lac(Learner):
         actions, log_pis = self.act(self.actor, both, noise, train=True)
         log_pi = log_pis[:, size:].mean(1, keepdim=True)
 
-        next_l = worst(self.values(self.critic, batch.next_obs, actions[:, :, :size]))
-        delta = (next_l - (worst(fitted) - self.alpha3 * batch.cost)).mean(2)
+        # Δ is the mean of L(s′, a′) − bound. The actor may be held to that bound at s as well.
+        states = both if self.members[0].actor_states == "both" else batch.next_obs
+        lyapunov = worst(self.values(self.critic, states, actions[:, :, : states.shape[2]]))
+        bound = worst(fitted) - self.alpha3 * batch.cost
+        excess = (lyapunov.view(len(bound), -1, size) - bound).mean(2)
         multiplier = self.multiplier()
-        loss = multiplier * delta + beta * log_pi
+        loss = multiplier * excess.mean(1, keepdim=True) + beta * log_pi
 
         # The gradient of −ℓΔ.
-        delta = delta.detach()
+        delta = excess.detach()[:, :1]
         torch.neg(delta, out=self.log_lambda_grad)
         return loss, log_pi, {"lambda": multiplier, "delta": delta}
 

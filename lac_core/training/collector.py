@@ -32,7 +32,9 @@ class Collector:
         self._settings, self._seeds, self._source = settings, seeds, source
         self._replay, self._roster = replay, roster
         count = len(seeds)
-        self.envs = EnvBatch(source, facts.episode_steps, count)
+        cut = settings.train_episode_steps
+        limit = facts.episode_steps if cut == "auto" else min(cut, facts.episode_steps)
+        self.envs = EnvBatch(source, limit, count)
         self.rngs = [generator(seed, Purpose.EXPLORATION) for seed in seeds]
         self.obs = np.zeros((count, facts.obs_size), np.float32)
         #: Each member's episode number, and its actions in that episode.

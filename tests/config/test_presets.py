@@ -47,6 +47,74 @@ def test_thesis_presets_hold_the_thesis_settings(task):
         assert plan.conditions[0].settings.model_dump(include=set(expected)) == expected
 
 
+def varied(preset, base):
+    """How each condition of a preset differs from a base preset."""
+    usual = settings_of(base)[0].model_dump()
+    found = [settings.model_dump() for settings in settings_of(preset)]
+    return [{key: value for key, value in each.items() if value != usual[key]} for each in found]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_grid_and_a_comparison_are_the_single_conditions_together(task):
+    singles = [settings_of(f"{task}-alpha{n / 10}")[0].in_use() for n in range(1, 16)]
+    sac = settings_of(f"{task.removesuffix('-inf')}-sac")[0].in_use()
+    assert [s.in_use() for s in settings_of(f"{task}-grid")] == singles
+    assert [s.in_use() for s in settings_of(f"{task}-lac-vs-sac")] == [*singles, sac]
+
+
+@pytest.mark.parametrize(
+    ("name", "tasks", "arms"),
+    [
+        ("ten-seeds", ["grn", "compgrn"], [{}]),
+        ("long", ["grn"], [{"epochs": 98}]),
+        ("lambda-rate", TASKS, [{}, {"lr_lambda": 1e-4}]),
+        ("actor-size", TASKS, [{}, {"actor": (64, 64)}]),
+        ("horizon", list(TASKS)[:4], [{}, {"horizon": 2}]),
+        ("critic-size", ["compgrn"], [{}, {"critic": (64, 64, 16)}]),
+    ],
+)
+def test_an_ablation_changes_one_thing_at_three_strictnesses(name, tasks, arms):
+    strictnesses = [{"alpha3": 0.1}, {"alpha3": 0.3}, {}]
+    for task in tasks:
+        expected = [strictness | arm for strictness in strictnesses for arm in arms]
+        assert varied(f"{task}-{name}", f"{task}-alpha1.0") == expected
+        extra = (26000, 388389, 408660, 49672, 858762) if name == "ten-seeds" else ()
+        assert make_plan(f"{task}-{name}").seeds == (78456, 48104, 567, 3658, 234, *extra)
+
+
+@pytest.mark.parametrize("task", list(TASKS)[:4])
+def test_the_sac_critics_and_the_code_of_han_et_al(task):
+    critics = [(256, 256, 16)] if "grn" in task else [(256, 256, 16), (64, 64, 16)]
+    assert varied(f"{task}-sac-critics", f"{task}-sac") == [{}, *({"critic": c} for c in critics)]
+    han = {"horizon": 2, "actor": (64, 64), "lr_lambda": 1e-4}
+    han |= {"critic": (64, 64, 16), "epochs": 49} if task == "compgrn" else {}
+    assert varied(f"{task}-han", f"{task}-alpha0.1") == [han]
+
+
+CASES = """extends = "grn-alpha1.0"
+epochs = 7
+sweep.alpha3 = [0.5, 1.0]
+[cases.short]
+horizon = 2
+epochs = 3
+[cases."my plant"]
+extends = "_sac"
+env = "plant.py:Rig"
+"""
+
+
+def test_cases_cross_with_sweeps_and_yield_to_what_comes_after(tmp_path):
+    (file := tmp_path / "cases.toml").write_text(CASES)
+    found = [(c.label, c.settings.horizon, c.settings.epochs) for c in make_plan(file).conditions]
+    assert found == [("short alpha3=0.5", 2, 3), ("short alpha3=1.0", 2, 3), ("my plant", "inf", 7)]
+    assert settings_of(file)[2].env == f"{tmp_path}/plant.py:Rig"
+    assert {settings.epochs for settings in settings_of(file, epochs=9)} == {9}
+    (child := tmp_path / "child.toml").write_text('extends = "cases.toml"\nepochs = 9')
+    assert settings_of(child) == settings_of(file, epochs=9)
+    (copy := tmp_path / "copy.toml").write_text(toml_text(resolved_document(load_preset(file))))
+    assert [s.in_use() for s in settings_of(copy)] == [s.in_use() for s in settings_of(file)]
+
+
 def test_every_preset_printed_in_full_gives_the_same_runs(tmp_path):
     for name in catalogue():
         file = tmp_path / "copy.toml"
@@ -81,9 +149,14 @@ def test_files_as_people_save_them(tmp_path, content):
         (b"epoch = 3", r"bad\.toml: Unknown setting 'epoch'. Did you mean epochs"),
         (b'extends = "bad.toml"', "extends itself"),
         (b'extends = "grn-fsat"', "Did you mean grn-fast"),
+        (b'[[cases]]\nalgo = "sac"', r"each case as a table: \[cases.sac\]"),
+        (b'[cases]\nalgo = "sac"', "each case as a table"),
+        (b"[cases.a]\nseeds = [1]", "the case 'a' has seeds"),
+        (b"[cases.a]\nepoch = 1", "Did you mean epochs"),
+        (b'cases.a.extends = "bad.toml"', "extends itself"),
         (b"#" * 1_000_001, "larger than 1 MB"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_broken_files_name_the_cause(tmp_path, content, message):
     (tmp_path / "bad.toml").write_bytes(content)
@@ -92,7 +165,7 @@ def test_broken_files_name_the_cause(tmp_path, content, message):
 
 
 def test_settings_of_one_environment_do_not_leak_into_another():
-    plan = make_plan("grn-fast", {"env": "Pendulum-v1"})
+    plan = make_plan("compgrn-fast", {"env": "Pendulum-v1"})
     assert plan.conditions[0].settings.obs_scale == ()
     assert "obs_offset, obs_scale" in plan.notes[0]
     assert settings_of("grn-fast", env="lac/GRN-v0") == settings_of("grn-fast")

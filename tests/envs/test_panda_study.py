@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import lac_envs  # noqa: F401
+from studies.bench import SEEDS, Bench, where
 from studies.panda import design, experiments, figures, tables, tuning
 from studies.panda.baseline import Gains, OperationalSpacePd
-from studies.panda.bench import Bench, judge, where
+from studies.panda.judge import judge
 
 REACH = design.PLANAR[0]
 PUBLISHED = Path(tables.__file__).parent / "results"
@@ -56,7 +57,7 @@ def test_a_policy_is_measured_in_every_case_and_in_both_engines(run):
 
 def test_every_method_gets_as_many_tries_and_no_reported_seed():
     assert len({len(design.points(method.grid)) for method in design.METHODS}) == 1
-    assert design.TUNING_SEED not in design.SEEDS
+    assert design.TUNING_SEED not in SEEDS
     assert design.TUNING_EPISODES["seed"] != design.EPISODES["seed"]
 
 

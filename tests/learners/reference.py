@@ -6,6 +6,7 @@ import math
 import torch
 from torch import nn
 from torch.distributions import Normal
+from torch.nn.functional import huber_loss
 
 
 def network(layers, relu_output=False):
@@ -70,7 +71,11 @@ class Reference:
                 y = cost + settings.gamma * (1 - terminated) * future
         fitted = self.values(self.critics, obs, action)
         errors = 0.5 * (fitted - y).square().mean(1)
-        self.descend("critic", errors.sum())
+        losses = errors
+        if settings.huber != "none":
+            deltas = settings.huber * (fitted - y).abs().mean(1)
+            losses = [huber_loss(f, y, delta=d.item()) for f, d in zip(fitted, deltas, strict=True)]
+        self.descend("critic", sum(losses))
         metrics = {"critic_loss": errors.mean().item(), "beta": beta}
 
         if self.is_sac:
@@ -78,11 +83,14 @@ class Reference:
             loss = (self.values(self.critics, obs, new_action).amax(0) + beta * log_pi).mean()
         else:
             next_action, _ = sample(self.actor, next_obs, noise[0])
-            _, log_pi = sample(self.actor, obs, noise[1])
+            new_action, log_pi = sample(self.actor, obs, noise[1])
             next_l = self.values(self.critics, next_obs, next_action).amax(0)
             delta = (next_l - fitted.detach().amax(0) + settings.alpha3 * cost).mean()
             multiplier = math.exp(min(self.ell.item(), 0))
             loss = multiplier * delta + beta * log_pi.mean()
+            if settings.actor_states == "both":
+                present_l = self.values(self.critics, obs, new_action).amax(0)
+                loss = loss + multiplier * (present_l - next_l).mean() / 2
             self.descend("lambda", -self.ell * delta.detach())
             metrics |= {"lambda": multiplier, "delta": delta.item()}
         self.descend("actor", loss)

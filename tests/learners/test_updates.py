@@ -18,6 +18,7 @@ MEMBERS = [
 ]
 NARROW = {"actor": (12, 9), "critic": (10, 7, 4), "batch_size": 17}
 WIDE = {"actor": (128, 130), "critic": (130, 128, 4), "batch_size": 256, "critic_actions": "unit"}
+EXTENDED = NARROW | {"huber": 1.2, "actor_states": "both"}
 
 
 def random_batch(size, draws, generator):
@@ -37,7 +38,7 @@ def distance(ours, theirs):
     return sum((a - b).square().sum() for a, b in zip(ours, theirs, strict=True)).sqrt().item()
 
 
-@pytest.mark.parametrize("shape", [NARROW, WIDE], ids=["narrow", "wide"])
+@pytest.mark.parametrize("shape", [NARROW, WIDE, EXTENDED], ids=["narrow", "wide", "extended"])
 @pytest.mark.parametrize("horizon", [5, "inf"])
 @pytest.mark.parametrize("algo", ["lac", "latc", "sac"])
 def test_whole_updates_agree_with_plain_autograd(algo, horizon, shape):

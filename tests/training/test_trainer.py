@@ -20,6 +20,15 @@ def test_truncation_keeps_the_true_final_observation_and_is_no_termination():
         assert rows[:, replay.terminated].tolist() == terminated * 2
 
 
+@pytest.mark.parametrize(("cut", "seen"), [(2, [0, 1] * 4), (50, [0, 1, 2, 3] * 2)])
+def test_training_episodes_can_be_cut_short_and_tests_run_whole(cut, seen):
+    trainer = trained(env=CLOCK, env_kwargs={"wall": 99}, epochs=1, train_episode_steps=cut)
+    rows = trainer.replay.read(0, 0)[:8]
+    assert rows[:, trainer.replay.obs].ravel().tolist() == seen
+    assert not rows[:, trainer.replay.terminated].any()
+    assert trainer.history[0][0]["test_length"] == 4
+
+
 def test_the_critic_bootstraps_through_truncation_and_not_through_termination():
     recipe = {"horizon": "inf", "gamma": 0.5, "tau": 0.2, "lr_critic": 0.02, "update_ratio": 2}
     last_step = {
@@ -84,6 +93,7 @@ def test_every_rate_but_the_multipliers_decays(decay, expected):
         {"env": "lac/CartPole-v0", "actor": [64, 64], "critic": [64, 64, 16], "batch_size": 128},
         {"algo": "latc", "horizon": "inf", "obs_scaling": "running", "batch_size": 7},
         {"env": GRN, "max_episode_steps": 30, **WIDE},
+        {"algo": "latc", "huber": 2, "actor_states": "both", "batch_size": 37},
     ],
 )
 def test_a_member_learns_bit_for_bit_what_it_learns_alone(changes):
