@@ -1,19 +1,20 @@
-"""Train and judge through lac's own functions, and keep each result as a CSV file."""
+"""What studies share: training through lac, results as CSV files, and a command."""
 
+import argparse
 import csv
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import lac_core
+from lac_core.errors import LacError
 from lac_core.reports.formats import Format, Row, render
 
-from .design import SEEDS, Task
-
-MEASURES = ("episodes", "cost", "cost_sd", "final_error", "error_variance", "violation_rate")
+#: Nothing is tuned on these.
+SEEDS = (1, 2, 3, 4, 5)
 _CPU_FILE = "cpu-seconds.txt"
 
 
@@ -54,10 +55,41 @@ class Bench:
             ]
 
 
-def judge(task: Task, runs: Sequence[Path], **request: Any) -> list[Row]:
-    """One row a run, from `lac eval`."""
-    rows = lac_core.evaluate(*runs, window=task.window, **request)
-    return [pick(row, "seed", *MEASURES) for row in rows]
+def run_study(
+    name: str, parts: Mapping[str, Callable[[Bench], None]], publish: Callable[[Bench], Path]
+) -> None:
+    """The command of a study. `publish` writes its tables and figures, and says where."""
+    parser = argparse.ArgumentParser(
+        f"python -m studies.{name}",
+        description="Run the study, or some parts of it, and write its tables and figures.",
+    )
+    parser.add_argument(
+        "--parts",
+        nargs="*",
+        choices=list(parts),
+        default=list(parts),
+        help="all by default; with none, tables and figures are redrawn from the stored results",
+    )
+    parser.add_argument("--out", type=Path, default=f"runs/{name}-study", help="folder of the runs")
+    parser.add_argument(
+        "--results",
+        type=Path,
+        default=Path(__file__).parent / name / "results",
+        help="folder of the results, which are replaced",
+    )
+    parser.add_argument("--jobs", type=int, default=1, help="cores to train on; times are for 1")
+    arguments = parser.parse_args()
+    bench = Bench(arguments.out, arguments.results, arguments.jobs)
+    try:
+        bench.results.mkdir(parents=True, exist_ok=True)
+        for part in parts:
+            if part in arguments.parts:
+                parts[part](bench)
+        print(f"The tables are in {publish(bench)}.")
+    except (LacError, OSError) as error:
+        raise SystemExit(str(error)) from None
+    except KeyboardInterrupt:
+        raise SystemExit("Stopped. The same command goes on from here.") from None
 
 
 def pick(row: Row, *columns: str) -> Row:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 #: Nothing that is reported was chosen on the seeds or the episodes that it is reported on.
-SEEDS, TUNING_SEED = (1, 2, 3, 4, 5), 100
+TUNING_SEED = 100
 EPISODES: dict[str, Any] = {"episodes": 100, "seed": 0}
 TUNING_EPISODES: dict[str, Any] = {"episodes": 20, "seed": 1}
 #: No episode can fail, so the audit's other tests decide, and they need fewer episodes.

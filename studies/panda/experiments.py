@@ -14,11 +14,12 @@ from lac_core.reports.curves import mean_band
 from lac_core.reports.formats import Row
 from lac_core.reports.summary import as_series
 from lac_core.store.metrics import read_metrics
+from studies.bench import SEEDS, Bench, pick
 
 from . import design
 from .baseline import Gains, OperationalSpacePd
-from .bench import MEASURES, Bench, judge, pick
 from .design import BASELINE, EPISODES, METHODS, PLANAR, SEVEN_JOINTS, Task
+from .judge import MEASURES, judge
 from .tuning import chosen
 
 _CONVERGENCE = (
@@ -61,7 +62,7 @@ def appendix(bench: Bench) -> None:
     """One shortened run of each preset, beside an arm that is given no torque at all."""
     rows = []
     for preset, epochs in design.APPENDIX.items():
-        (run,) = bench.train(preset, seeds=design.SEEDS[0], epochs=epochs)
+        (run,) = bench.train(preset, seeds=SEEDS[0], epochs=epochs)
         metrics = read_metrics(run)
         (final,) = lac_core.evaluate(run, episodes=20)
         (idle,) = lac_core.evaluate(run, episodes=20, controller=no_torque)
@@ -103,7 +104,7 @@ def measure_learned(
         "training": [{"cpu_seconds": seconds} | pick(summary, *_CONVERGENCE)],
         "chatter": [
             {"seed": seed} | chatter(task, run, lac_core.load_policy(run))
-            for seed, run in zip(design.SEEDS, runs, strict=True)
+            for seed, run in zip(SEEDS, runs, strict=True)
         ],
         "curves": list(_curves(runs)),
         "audit": [pick(row, *_AUDITED) for row in audits],

@@ -8,10 +8,11 @@ from lac_core.reports.charts import Lines, Scale
 from lac_core.reports.figures import save_figure
 from lac_core.reports.formats import Row
 from lac_core.reports.terminal_plot import Curve
+from studies.bench import Bench, where
+from studies.cells import column, groups
 
-from .bench import Bench, where
 from .design import PLANAR
-from .tables import MM, column, groups
+from .tables import MM
 
 _SWEEPS = {"panda-noise": "torque noise ÷ action bound", "panda-payload": "payload (kg)"}
 

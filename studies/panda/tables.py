@@ -8,8 +8,9 @@ from scipy import stats
 
 from lac_core.evaluation.tables import VERDICTS
 from lac_core.reports.formats import Format, Row, render
+from studies.bench import Bench, where
+from studies.cells import column, groups, short, with_sd
 
-from .bench import Bench, where
 from .design import BASELINE, BASELINE_GRID, METHODS, PLANAR, SEVEN_JOINTS
 from .tuning import chosen
 
@@ -42,26 +43,6 @@ def document(bench: Bench) -> str:
     return "\n".join(parts)
 
 
-def groups(rows: Sequence[Row], *keys: str) -> Iterator[tuple[Row, list[Row]]]:
-    """Each distinct value of `keys`, in order of appearance, with its rows."""
-    for values in dict.fromkeys(tuple(row[key] for key in keys) for row in rows):
-        names = dict(zip(keys, values, strict=True))
-        yield names, where(rows, **names)
-
-
-def column(rows: Sequence[Row], name: str, scale: float = 1) -> list[float]:
-    return [scale * row[name] for row in rows]
-
-
-def _short(value: float | np.floating | None, digits: int = 3) -> str | None:
-    return None if value is None else f"{float(f'{value:.{digits}g}'):g}"
-
-
-def _spread(values: Sequence[float]) -> str:
-    sd = f" ± {_short(np.std(values, ddof=1), 2)}" if len(values) > 1 else ""
-    return f"{_short(np.mean(values))}{sd}"
-
-
 def _violations(rows: Sequence[Row]) -> str:
     count = sum(row["violation_rate"] * row["episodes"] for row in rows)
     return f"{count:.0f} of {sum(column(rows, 'episodes')):.0f}"
@@ -73,12 +54,12 @@ def _targets(rows: list[Row]) -> Iterator[Row]:
         errors = column(seeds, "final_error", MM)
         yield {
             "preset": task.preset,
-            "error (mm)": _spread(errors),
-            "worst seed": _short(max(errors)),
-            "target (mm)": _short(MM * task.target_error),
+            "error (mm)": with_sd(errors),
+            "worst seed": short(max(errors)),
+            "target (mm)": short(MM * task.target_error),
             "limit violations": _violations(seeds),
-            "torque change a step (N m)": _spread(column(seeds, "torque_change")),
-            "CPU s a seed": _short(seeds[0]["cpu_seconds"]),
+            "torque change a step (N m)": with_sd(column(seeds, "torque_change")),
+            "CPU s a seed": short(seeds[0]["cpu_seconds"]),
             "target (s)": task.target_seconds,
         }
 
@@ -97,9 +78,9 @@ def _settings(bench: Bench) -> Iterator[Row]:
 def _performance(rows: list[Row]) -> Iterator[Row]:
     for names, seeds in groups(rows, "task", "method"):
         yield names | {
-            "cost": _spread(column(seeds, "cost")),
-            "error (mm)": _spread(column(seeds, "final_error", MM)),
-            "variance (mm²)": _spread(column(seeds, "error_variance", MM**2)),
+            "cost": with_sd(column(seeds, "cost")),
+            "error (mm)": with_sd(column(seeds, "final_error", MM)),
+            "variance (mm²)": with_sd(column(seeds, "error_variance", MM**2)),
             "limit violations": _violations(seeds),
         }
 
@@ -116,13 +97,13 @@ def _differences(rows: list[Row]) -> Iterator[Row]:
                     for method in pair
                 )
                 low, high = stats.ttest_ind(lac, sac, equal_var=False).confidence_interval()
-                row[title] = f"{_short((low + high) / 2, 2)} ({_short(low, 2)}, {_short(high, 2)})"
+                row[title] = f"{short((low + high) / 2, 2)} ({short(low, 2)}, {short(high, 2)})"
             yield row
 
 
 def _chatter(rows: list[Row]) -> Iterator[Row]:
     for names, seeds in groups(rows, "task", "method"):
-        yield names | {"RMS change a step (N m)": _spread(column(seeds, "torque_change"))}
+        yield names | {"RMS change a step (N m)": with_sd(column(seeds, "torque_change"))}
 
 
 def _convergence(rows: list[Row]) -> Iterator[Row]:
@@ -131,11 +112,11 @@ def _convergence(rows: list[Row]) -> Iterator[Row]:
             "task": row["task"],
             "method": row["method"],
             "cost converged": row["converged"],
-            "at epoch": f"{_short(row['convergence_mean'])} ± {_short(row['convergence_sd'], 2)}",
-            "final λ": _short(row["lambda_mean"]),
+            "at epoch": f"{short(row['convergence_mean'])} ± {short(row['convergence_sd'], 2)}",
+            "final λ": short(row["lambda_mean"]),
             "λ converged": row["lambda_converged"],
-            "λ at epoch": _short(row["lambda_convergence_mean"]),
-            "CPU s a seed": _short(row["cpu_seconds"]),
+            "λ at epoch": short(row["lambda_convergence_mean"]),
+            "CPU s a seed": short(row["cpu_seconds"]),
         }
 
 
@@ -146,9 +127,9 @@ def _audit(rows: list[Row]) -> Iterator[Row]:
             names
             | {verdict: verdicts[verdict] for verdict in VERDICTS}
             | {
-                "α₃ margin": _spread(column(seeds, "margin")) if has_l else None,
+                "α₃ margin": with_sd(column(seeds, "margin")) if has_l else None,
                 "steps on which L rises (%)": (
-                    _spread(column(seeds, "l_rises", 100)) if has_l else None
+                    with_sd(column(seeds, "l_rises", 100)) if has_l else None
                 ),
             }
         )
@@ -171,7 +152,7 @@ def _by_case(rows: list[Row], cell: Callable[[list[Row]], str]) -> Iterator[Row]
 def _errors(rows: list[Row]) -> Iterator[Row]:
     def cell(seeds: list[Row]) -> str:
         share = np.mean(column(seeds, "violation_rate", 100))
-        return _spread(column(seeds, "final_error", MM)) + (f" ({share:.0f} %)" if share else "")
+        return with_sd(column(seeds, "final_error", MM)) + (f" ({share:.0f} %)" if share else "")
 
     return _by_case(rows, cell)
 
@@ -179,7 +160,7 @@ def _errors(rows: list[Row]) -> Iterator[Row]:
 def _costs(rows: list[Row]) -> Iterator[Row]:
     def cell(seeds: list[Row]) -> str:
         variance = np.mean(np.square(column(seeds, "cost_sd")))
-        return f"{_short(np.mean(column(seeds, 'cost')))} ({_short(variance, 2)})"
+        return f"{short(np.mean(column(seeds, 'cost')))} ({short(variance, 2)})"
 
     return _by_case(
         [row for row in rows if row["protocol"] in ("panda-noise", "panda-paths")], cell
@@ -194,9 +175,9 @@ def _transfer(rows: list[Row]) -> Iterator[Row]:
             for measure in (("final_error", MM), ("cost", 1))
         )
         yield names | {
-            "error (mm)": _short(error.mean(), 2),
-            "largest, of any seed": _short(max(error, key=abs), 2),
-            "cost (%)": _short(100 * cost.sum() / sum(column(mujoco, "cost")), 2),
+            "error (mm)": short(error.mean(), 2),
+            "largest, of any seed": short(max(error, key=abs), 2),
+            "cost (%)": short(100 * cost.sum() / sum(column(mujoco, "cost")), 2),
             "limit violations in PyBullet": _violations(pybullet),
         }
 
@@ -207,8 +188,8 @@ def _appendix(rows: list[Row]) -> Iterator[Row]:
             "preset": row["preset"],
             "steps": round(row["steps"]),
             "test cost by epoch": row["test_costs"],
-            "final cost": _short(row["cost"]),
-            "cost with no torque": _short(row["idle_cost"]),
-            "final error (mm)": _short(MM * row["final_error"]),
+            "final cost": short(row["cost"]),
+            "cost with no torque": short(row["idle_cost"]),
+            "final error (mm)": short(MM * row["final_error"]),
             "limit violations": _violations([row]),
         }

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lac_core.reports.formats import Row
+from studies.bench import Bench, pick, where
 
 from .baseline import Gains, OperationalSpacePd
-from .bench import Bench, judge, pick, where
 from .design import (
     BASELINE,
     BASELINE_GRID,
@@ -16,6 +16,7 @@ from .design import (
     TUNING_TASK,
     points,
 )
+from .judge import judge
 
 
 def tune(bench: Bench) -> None:

@@ -12,9 +12,10 @@ from pathlib import Path
 import lac_core
 from lac_core.reports.figures import save_figure
 from lac_core.reports.formats import Format, Row, render
+from studies.bench import SEEDS, Bench
 
 from .comparison import compare, curves, seed_scores, with_holm
-from .design import ALGOS, CANDIDATES, HERE, PLANTS, RIVALS, SEEDS, TUNING_SEEDS, Plant, contender
+from .design import ALGOS, CANDIDATES, HERE, PLANTS, RIVALS, TUNING_SEEDS, Plant, contender
 
 FIGURE = HERE.parents[1] / "docs" / "images" / "robustness.png"
 _TUNING_COLUMNS = ("algo", "horizon", "gamma", "cost", "failure_rate")
@@ -65,17 +66,11 @@ def main(out: Path, jobs: int | None) -> None:
             tables["summary"] += [compare(scores, rival) for rival in RIVALS]
     tables["summary"] = with_holm(tables["summary"])
 
-    (HERE / "results").mkdir(exist_ok=True)
     for name, rows in tables.items():
-        text = render([_rounded(row) for row in rows], Format.CSV)
-        (HERE / "results" / f"{name}.csv").write_text(text, encoding="utf-8")
+        Bench(out, HERE / "results").save(name, rows)
     FIGURE.parent.mkdir(exist_ok=True)
     save_figure(charts, FIGURE, force=True)
     print(render(tables["summary"], Format.MD), end="")
-
-
-def _rounded(row: Row) -> Row:
-    return {name: float(f"{x:.5g}") if isinstance(x, float) else x for name, x in row.items()}
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ CANDIDATES = HERE / "candidates.toml"
 ALGOS = ("lac", "sac")
 #: What LAC is held against: SAC as it is usually run, and with a finite horizon.
 RIVALS = ("SAC", "finite SAC")
-TUNING_SEEDS, SEEDS = (101, 102), (1, 2, 3, 4, 5)
+TUNING_SEEDS = (101, 102)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Reproduce the thesis, and beat it."""

@@ -1,0 +1,11 @@
+"""Reproduce the thesis, and beat it: python -m studies.thesis"""
+
+from studies.bench import run_study
+
+from .page import publish
+from .recipes import general, recipes
+from .reproduction import reproduce
+
+if __name__ == "__main__":
+    parts = {"reproduction": reproduce, "recipes": recipes, "general": general}
+    run_study("thesis", parts, publish)

@@ -1,0 +1,119 @@
+"""Train our own presets on fresh seeds, and judge them against the best controllers known.
+
+best-known.json holds 200 starts of each analytic plant, and the costs that a controller with the
+exact model reaches from them: optimised inputs for the GRNs, and a saturated LQR for CartPole.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lac_core.evaluation.options import Trial
+from lac_core.evaluation.rig import Rig
+from lac_core.evaluation.rollout import Controller, Trace, episode_seeds, rollout
+from lac_core.evaluation.subject import Subject
+from lac_core.learners.policy import Floats
+from lac_core.plants.batch import EnvBatch
+from lac_core.reports.formats import Row
+from lac_core.store.run import Run
+from studies.bench import Bench
+
+BEST_KNOWN = json.loads(Path(__file__).with_name("best-known.json").read_text())
+EPISODES = 100
+#: 30 s, six episodes' worth: the best controllers too need over 10 s to centre the cart.
+CENTRING_STEPS = 1500
+#: `general` was tuned on the first, and never on the second.
+OWN_PLANTS = ("Pendulum-v1", "Reacher-v5")
+
+
+@dataclass(frozen=True)
+class Target:
+    task: str
+    #: Cost ÷ the reference's, and CPU seconds a seed with five seeds on one core.
+    ratio: float
+    seconds: int
+
+
+TARGETS = (
+    Target("grn", 1.08, 30),
+    Target("compgrn", 1.10, 60),
+    Target("cartpole", 1.05, 180),
+    Target("fetch", 1.05, 120),
+)
+
+
+def recipes(bench: Bench) -> None:
+    rows = []
+    for task in (target.task for target in TARGETS):
+        for algo, preset in (("lac", f"{task}-fast"), ("sac", f"{task}-fast-sac")):
+            runs, seconds = bench.train_seeds(preset)
+            subjects = [Subject.of(Run.open(run)) for run in runs]
+            shared = {"cpu_seconds": seconds, "reference": reference_cost(task, subjects[0].rig)}
+            rows += [{"task": task, "algo": algo} | judge(task, s) | shared for s in subjects]
+    bench.save("recipes", rows)
+
+
+def general(bench: Bench) -> None:
+    rows = []
+    for env in OWN_PLANTS:
+        runs, seconds = bench.train_seeds("general", env=env)
+        subjects = [Subject.of(Run.open(run)) for run in runs]
+        idle = _score(_play(env, subjects[0].rig, _idle(subjects[0].rig)))["cost"]
+        rows += [
+            {"task": env} | judge(env, subject) | {"cpu_seconds": seconds, "idle": idle}
+            for subject in subjects
+        ]
+    bench.save("general", rows)
+
+
+def judge(task: str, subject: Subject) -> Row:
+    row = {"seed": subject.run.seed} | _score(_play(task, subject.rig, subject.controller))
+    if task == "cartpole":
+        row |= centring(subject.rig, subject.controller)
+    return row
+
+
+def centring(rig: Rig, controller: Controller) -> Row:
+    """The cart's mean distance from the centre at the start and after 30 s, or where it failed."""
+    (trace,) = _play("cartpole", rig.changed(Trial(max_episode_steps=CENTRING_STEPS)), controller)
+    distance = np.abs(trace.obs[:, :, 0])
+    return {
+        "start_distance": float(distance[0].mean()),
+        "end_distance": float(distance[trace.length, np.arange(len(trace.length))].mean()),
+        "long_failures": int(trace.failed.sum()),
+    }
+
+
+def reference_cost(task: str, rig: Rig) -> float:
+    if task in BEST_KNOWN:
+        return float(np.mean(BEST_KNOWN[task]["costs"]))
+    return float(_score(_play(task, rig, proportional_rule))["cost"])
+
+
+def proportional_rule(obs: Floats) -> Floats:
+    """For FetchReach: ask for the whole distance to the goal, as far as one step allows."""
+    return np.pad((20 * (obs[:, 3:6] - obs[:, :3])).clip(-1, 1), [(0, 0), (0, 1)])
+
+
+def _idle(rig: Rig) -> Controller:
+    return lambda obs: np.zeros((len(obs), rig.facts.action_size), np.float32)
+
+
+def _play(task: str, rig: Rig, controller: Controller) -> Iterator[Trace]:
+    """From the starts of best-known.json if it has the task, or else the episodes of `lac eval`."""
+    if task not in BEST_KNOWN:
+        return rollout(rig, controller, episode_seeds(0, EPISODES))
+    starts = BEST_KNOWN[task]["starts"]
+
+    def start(envs: EnvBatch, slot: int, seed: int, number: int) -> Floats:
+        return envs.reset(slot, seed, {"state": starts[number]})
+
+    return rollout(rig, controller, episode_seeds(0, len(starts)), start=start, record=True)
+
+
+def _score(traces: Iterator[Trace]) -> Row:
+    cost, failed = np.hstack([(trace.cost.sum(axis=0), trace.failed) for trace in traces])
+    return {"episodes": len(cost), "cost": float(cost.mean()), "failures": int(failed.sum())}
