@@ -10,13 +10,15 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import psutil
 import torch
+from threadpoolctl import threadpool_limits
 
 from lac_core.config.plan import make_plan
 from lac_core.config.workload import Workload
@@ -74,10 +76,10 @@ def _resident_bytes(process: psutil.Process) -> int:
         return 0
 
 
-def matrix_rate() -> float:
-    """FLOP/s of `torch.mm` on 256×256 matrices, at its best."""
-    a, b, out = torch.rand(3, 256, 256)
-    best = min(timeit.repeat(lambda: torch.mm(a, b, out=out), number=200, repeat=15)) / 200
+def matrix_rate(multiply: Callable[..., object], matrices: Any) -> float:
+    """FLOP/s on 256×256 matrices, at its best."""
+    a, b, out = matrices
+    best = min(timeit.repeat(lambda: multiply(a, b, out=out), number=200, repeat=15)) / 200
     return 2 * 256**3 / best
 
 
@@ -126,11 +128,15 @@ def checkpoint_share(members: int) -> float:
 def figures() -> Iterator[Figure]:
     os.sched_setaffinity(0, CORES[:1])
     tune_process()
-    rate = matrix_rate()
+    matrices = torch.rand(3, 256, 256)
+    with threadpool_limits(1):
+        rate, blas = matrix_rate(torch.mm, matrices), matrix_rate(np.matmul, matrices.numpy())
     yield "torch.mm, GFLOP/s", rate / 1e9, ""
+    yield "np.matmul, GFLOP/s", blas / 1e9, ""
     lac, sac = train("grn-alpha0.2", 1, 4), train("grn-sac", 1, 4)
     yield "LAC, ms per update", lac.ms_per_update, ""
     yield "LAC ÷ floor", lac.ms_per_update / floor_ms("grn-alpha0.2", rate), "≤ 1.35"
+    yield "LAC ÷ floor at NumPy's rate", lac.ms_per_update / floor_ms("grn-alpha0.2", blas), ""
     yield "SAC, ms per update", sac.ms_per_update, ""
     yield "SAC ÷ floor", sac.ms_per_update / floor_ms("grn-sac", rate), ""
     yield "Stable-Baselines3 ÷ our SAC", peer_ms("stable_baselines3") / sac.ms_per_update, "≥ 2"

@@ -29,11 +29,13 @@ class Bench:
         print(f"Training {preset} {request}", file=sys.stderr)
         return lac_core.train(preset, out=self.out, jobs=self.jobs, **request)
 
-    def train_seeds(self, preset: str, **changes: Any) -> tuple[list[Path], float | None]:
+    def train_seeds(
+        self, preset: str, seeds: Sequence[int] = SEEDS, **changes: Any
+    ) -> tuple[list[Path], float | None]:
         """The runs, and the CPU seconds that a seed took, unless training was interrupted."""
         earlier = {folder.resolve() for folder in self.out.glob("*/*/seed-*")}
         start = _cpu_of_children()
-        runs = self.train(preset, seeds=SEEDS, **changes)
+        runs = self.train(preset, seeds=seeds, **changes)
         record = runs[0].parent / _CPU_FILE
         if earlier.isdisjoint(run.resolve() for run in runs):
             record.write_text(f"{(_cpu_of_children() - start) / len(runs):.1f}\n")

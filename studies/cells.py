@@ -1,11 +1,18 @@
 """From a study's rows to the cells of its tables."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from lac_core.reports.formats import Row
+from lac_core.reports.formats import Format, Row, render
 from studies.bench import where
+
+
+def with_tables(page: str, tables: Mapping[str, Sequence[Row]]) -> str:
+    """A Markdown page, with the table under each `<!-- table: NAME -->` written afresh."""
+    marked = r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*"
+    return re.sub(marked, lambda mark: mark[1] + render(tables[mark[2]], Format.MD), page)
 
 
 def groups(rows: Sequence[Row], *keys: str) -> Iterator[tuple[Row, list[Row]]]:

@@ -81,8 +81,7 @@ class CartPole(Plant):
         if self.max_cost < 1 + ANGLE_WEIGHT:
             failed |= cost > self.max_cost
         np.putmask(cost, failed, self.max_cost)
-        terminated = failed if self.terminate else np.zeros(len(cost), dtype=bool)
-        return state.T.astype(np.float32, order="C"), cost, terminated
+        return state.T.astype(np.float32, order="C"), cost, failed & self.terminate
 
     def tracked(self, state: Float64, steps: Float64) -> tuple[Float64, Float64]:
         return np.zeros((2, len(steps))), state[::2]
@@ -101,6 +100,7 @@ class CartPoleEnv(AnalyticEnv[CartPole]):
         x, _, angle, _ = self.state.tolist()
         length, end = self.plant.pole_length, self.plant.max_position
         half_width, height = 0.4, 0.3
+        target = self._batch.tracked()[0].item(0)
         tip = (x + length * math.sin(angle), length * math.cos(angle))
         margin = max(length, half_width)
         return Scene(
@@ -108,7 +108,7 @@ class CartPoleEnv(AnalyticEnv[CartPole]):
             y_limits=(-1.2 * max(length, 2 * height), 1.2 * length),
             lines=(
                 Polyline("track", "ground", ((-end, -height), (end, -height))),
-                Polyline("centre", "target", ((0.0, -height), (0.0, -2 * height))),
+                Polyline("centre", "target", ((target, -height), (target, -2 * height))),
                 Polyline("cart", "body", rectangle((x, -height / 2), half_width, height / 2)),
                 Polyline("pole", "body", ((x, 0.0), tip)),
             ),

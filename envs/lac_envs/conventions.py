@@ -1,5 +1,6 @@
 """What every environment of the package accepts and reports in the same way."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -12,12 +13,13 @@ Flags = NDArray[np.bool_]
 Info = dict[str, Any]
 
 
-def tracking_info(reference: Float64, state_of_interest: Float64) -> Info:
-    return {
-        "reference": reference.copy(),
-        "state_of_interest": state_of_interest.copy(),
-        "reference_error": state_of_interest - reference,
-    }
+class UnstableSimulationError(RuntimeError):
+    """The physics produced NaN, infinite or huge values, and the episode cannot go on."""
+
+
+def tracking_info(reference: ArrayLike, state_of_interest: ArrayLike) -> Info:
+    goal, state = np.array(reference), np.array(state_of_interest)
+    return {"reference": goal, "state_of_interest": state, "reference_error": state - goal}
 
 
 def checked_actions(actions: ArrayLike, shape: tuple[int, ...]) -> Float32:
@@ -26,6 +28,20 @@ def checked_actions(actions: ArrayLike, shape: tuple[int, ...]) -> Float32:
     if rounded.shape != shape:
         raise ValueError(f"the action must have shape {shape}, not {rounded.shape}")
     return rounded
+
+
+def simulator_command(action: ArrayLike, low: Float64, high: Float64) -> Float64:
+    """The action within its bounds. A simulator would take NaN for zero, or never recover."""
+    command = checked_actions(action, low.shape).astype(np.float64)
+    np.minimum(np.maximum(command, low, out=command), high, out=command)
+    if math.isnan(sum(command.tolist())):
+        raise UnstableSimulationError("the action holds NaN; has the policy diverged?")
+    return command
+
+
+def failure_price(max_cost: float, charged_steps: float, steps: ArrayLike) -> Any:
+    """The failing step and all that were left, each at the most that a surviving step costs."""
+    return max_cost * np.maximum(1.0, np.subtract(charged_steps + 1, steps))
 
 
 def check_options(options: Mapping[str, Any] | None, valid: Collection[str]) -> None:

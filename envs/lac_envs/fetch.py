@@ -17,13 +17,14 @@ from lac_envs.conventions import (
     Info,
     check_direction,
     check_options,
-    checked_actions,
+    simulator_command,
     tracking_info,
 )
 from lac_envs.geometry import Point, Polyline, Scene, rectangle
 from lac_envs.parameters import Parameters, non_negative, positive
-from lac_envs.simulator import UnstableSimulationError, mujoco, simulate
+from lac_envs.simulator import mujoco, simulate
 
+ACTION_BOUND = np.ones(4)
 PHYSICS_STEPS = 20
 SETTLING_STEPS = 200
 START_OFFSET = (-0.498, 0.005, -0.231)  # from the grip point of the outstretched arm, in metres
@@ -70,9 +71,7 @@ class FetchReachEnv(gymnasium.Env[Float32, Float32]):
         return self._observe(), self._info()
 
     def step(self, action: ArrayLike) -> tuple[Float32, float, bool, bool, Info]:
-        command = checked_actions(action, (4,))[:3].astype(np.float64).clip(-1.0, 1.0)
-        if math.isnan(command.sum()):
-            raise UnstableSimulationError("the action holds NaN; has the policy diverged?")
+        command = simulator_command(action, -ACTION_BOUND, ACTION_BOUND)[:3]
         self._move_gripper(self.plant.action_scale * command)
         return self._observe(), -self._distance(), False, False, self._info()
 

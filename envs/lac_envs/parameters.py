@@ -19,6 +19,11 @@ def non_negative(default: float) -> Any:
     return field(default=default, metadata={"sign": "zero or positive"})
 
 
+def share(default: float, sign: str = "positive") -> Any:
+    """Declare a number that is at most 1."""
+    return field(default=default, metadata={"sign": sign, "most": 1})
+
+
 def choice(*options: str) -> Any:
     """Declare one of several words. The first is the default."""
     return field(default=options[0], metadata={"options": options})
@@ -49,7 +54,7 @@ class Parameters:
             elif isinstance(declared.default, bool):
                 checked = _switch(name, value)
             else:
-                checked = _number(name, value, declared.metadata.get("sign"), declared.default)
+                checked = _number(name, value, declared.metadata, declared.default)
             object.__setattr__(self, name, checked)
 
 
@@ -65,7 +70,7 @@ def _switch(name: str, value: object) -> bool:
     return bool(value)
 
 
-def _number(name: str, value: object, sign: str | None, default: object) -> float:
+def _number(name: str, value: object, limits: Mapping[str, Any], default: object) -> float:
     def refusal(requirement: str) -> ValueError:
         return ValueError(f"{name} must be {requirement}, not {value!r} (the default is {default})")
 
@@ -77,6 +82,8 @@ def _number(name: str, value: object, sign: str | None, default: object) -> floa
         number = math.inf
     if not math.isfinite(number):
         raise refusal("finite")
-    if sign is not None and (number < 0 or (number == 0 and sign == "positive")):
+    if (sign := limits.get("sign")) and (number < 0 or (number == 0 and sign == "positive")):
         raise refusal(sign)
+    if number > limits.get("most", math.inf):
+        raise refusal(f"at most {limits['most']}")
     return number

@@ -6,9 +6,7 @@ import os
 from types import ModuleType
 from typing import Any
 
-
-class UnstableSimulationError(RuntimeError):
-    """The physics produced NaN, infinite or huge values, and the episode cannot go on."""
+from lac_envs.conventions import UnstableSimulationError
 
 
 def _import_mujoco() -> ModuleType:
@@ -42,7 +40,11 @@ _BLOW_UPS = {
 def simulate(model: Any, data: Any, physics_steps: int) -> None:
     """Advance the physics, and raise where MuJoCo would restart from the model's rest pose."""
     mujoco.mj_step(model, data, nstep=physics_steps)
-    counts = data.warning.number
+    check_sound(model, data)
+
+
+def check_sound(model: Any, data: Any) -> None:
+    counts = data.warning.number.tolist()
     for warning, quantity in _BLOW_UPS.items():
         if counts[warning]:
             joint = model.joint(int(model.dof_jntid[data.warning.lastinfo[warning]])).name

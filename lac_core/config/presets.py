@@ -75,7 +75,7 @@ def toml_text(document: dict[str, Any]) -> str:
 @cache
 def _built_in() -> dict[str, dict[str, Any]]:
     """Built-in documents by name."""
-    paths = [*_BUILT_IN.glob("*.toml"), *_BUILT_IN.glob("thesis/*.toml")]
+    paths = [path for path in _BUILT_IN.rglob("*.toml") if path.parent.name != "protocols"]
     files = {path.stem: read_toml(path) for path in paths}
     return dict(sorted(entry for stem in files for entry in _expanded(stem, files)))
 

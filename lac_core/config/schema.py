@@ -194,6 +194,13 @@ ENV_BOUND = frozenset(
 )
 
 _SCHEMAS = Settings.model_json_schema()["properties"]
+_DEFAULTS = Settings().model_dump(mode="json")
+
+
+def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored run's settings, with the defaults of those that were added after it was made."""
+    unused = Settings().model_copy(update=stored).unused()
+    return {name: value for name, value in _DEFAULTS.items() if name not in unused} | dict(stored)
 
 
 def check_name(name: str) -> None:

@@ -72,7 +72,9 @@ class Scores(Tally):
             # A plant's max_cost may not bound its steps if it never terminates, but it can break.
             price[list(trace.faults)] = math.inf
         missed = np.maximum(self._rig.horizon - length, 0)
-        charge = np.where(lost & (missed > 0), price * missed, 0.0)
+        # A plant that charges for the missed steps itself is not charged twice.
+        is_paid = trace.cost[length - 1, np.arange(len(length))] >= price * (missed + 1)
+        charge = np.where(lost & (missed > 0) & ~is_paid, price * missed, 0.0)
         values = {
             "length": length,
             "failed": trace.failed,

@@ -98,7 +98,13 @@ def _simulator(run: Run) -> str:
 
 def condition_columns(runs: Sequence[Run]) -> list[Row]:
     """For one run of each condition: env, algo, alpha3, and whatever else tells them apart."""
-    flat = [_flat_settings(run) for run in runs]
+    stored = [run.settings for run in runs]
+    if len({frozenset(settings) for settings in stored}) > 1:
+        # Loading the schema takes a tenth of a second, which most tables can do without.
+        from lac_core.config.schema import completed
+
+        stored = [completed(settings) for settings in stored]
+    flat = [_flat_settings(settings) for settings in stored]
     columns = ["env", "algo", "alpha3"]
     for name in dict.fromkeys(name for settings in flat for name in settings):
         # A setting that an algorithm does not use is absent, and that alone tells nothing new.
@@ -173,8 +179,8 @@ def _convergence(
     }
 
 
-def _flat_settings(run: Run) -> Row:
-    flat: Row = run.settings | {"env": short_env(run.settings["env"])}
+def _flat_settings(settings: Row) -> Row:
+    flat = settings | {"env": short_env(settings["env"])}
     if isinstance(flat.get("env_kwargs"), dict):
         flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs").items()}
     return {

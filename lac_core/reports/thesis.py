@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lac_core.config.plan import make_plan
+from lac_core.config.schema import completed
 from lac_core.reports.statistics import Spread
 
 _TASKS = {
@@ -55,7 +56,7 @@ def thesis_result(settings: Mapping[str, Any]) -> ThesisResult | None:
         int(row["last_epochs"]),
         _spread(row),
         float(row["convergence_mean"]) if row["convergence_mean"] else None,
-        settings == _settings(preset, row["critic"]),
+        completed(settings) == _settings(preset, row["critic"]),
         _spread(multiplier) if multiplier else None,
     )
 

@@ -1,6 +1,5 @@
 """Write the tables and figures of docs/results.md from the stored results."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,17 +7,16 @@ import numpy as np
 
 import lac_core
 from lac_core.reports.figures import save_figure
-from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.formats import Row
 from lac_core.reports.learning_curves import learning_curves
 from lac_core.store.run import open_runs
 from studies.bench import Bench, where
-from studies.cells import column, groups, plus_minus, short, with_sd
+from studies.cells import column, groups, plus_minus, short, with_sd, with_tables
 
 from .recipes import TARGETS
 from .reproduction import CONDITIONS
 
 PAGE = Path(__file__).parents[2] / "docs" / "results.md"
-_TABLE = re.compile(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*")
 
 
 def publish(bench: Bench) -> Path:
@@ -28,7 +26,6 @@ def publish(bench: Bench) -> Path:
 
 
 def filled(text: str, bench: Bench) -> str:
-    """`text`, with the table under each of its marks written afresh."""
     beside_thesis = {
         preset: lac_core.table(folder, vs_thesis=True)[0]
         for preset in CONDITIONS
@@ -41,7 +38,7 @@ def filled(text: str, bench: Bench) -> str:
         "centring": list(_centring(where(bench.load("recipes"), task="cartpole"))),
         "general": list(_general(bench.load("general"))),
     }
-    return _TABLE.sub(lambda mark: mark[1] + render(tables[mark[2]], Format.MD), text)
+    return with_tables(text, tables)
 
 
 def draw(bench: Bench, folder: Path) -> None:

@@ -15,6 +15,8 @@ every_plant = pytest.mark.parametrize(
         ("lac/GRN-v0", {}),
         ("lac/GRN-v0", {"noise": 0.3}),
         ("lac/CompGRN-v0", {"noise": 0.3}),
+        ("lac/CartPoleTracking-v0", {}),
+        ("lac/Ex3EKF-v0", {"loss_probability": 0.2}),
     ],
 )
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=15)

@@ -9,14 +9,12 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-import lac_envs  # noqa: F401
-
-IDS = [name for name in gymnasium.registry if name.startswith("lac/")]
+from envs.making import IDS, make
 
 
 @pytest.fixture(params=IDS)
 def env(request):
-    return gymnasium.make(request.param).unwrapped
+    return make(request.param)
 
 
 def episode(env, seed, steps=30):
@@ -116,7 +114,7 @@ def test_opposite_kicks_push_the_plant_opposite_ways(env):
 def test_misuse_is_explained(env):
     env.reset(seed=0)
     with pytest.raises(ValueError, match="action must have shape"):
-        env.step(np.zeros(9))
+        env.step(np.zeros(99))
     with pytest.raises(ValueError, match="unknown reset option 'stat'"):
         env.reset(options={"stat": 1})
     with pytest.raises(ValueError, match="-1 or 1"):
@@ -128,6 +126,7 @@ def test_the_docstring_opens_with_a_short_sentence(env):
 
 
 def test_the_reference_page_names_every_keyword(env):
-    page = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
+    pages = (Path(__file__).parents[2] / "docs").glob("*environments.md")
+    page = "".join(path.read_text(encoding="utf-8") for path in pages)
     names = [env.spec.id, *(field.name for field in dataclasses.fields(env.plant))]
     assert [name for name in names if f"`{name}`" not in page] == []

@@ -8,6 +8,11 @@ import pytest
 import lac_envs  # noqa: F401
 
 FILES = {"lac/CartPole-v0": "cartpole", "lac/GRN-v0": "grn", "lac/CompGRN-v0": "compgrn"}
+FILES |= {"lac/CartPoleTracking-v0": "cartpole-tracking", "lac/Ex3EKF-v0": "ex3ekf"}
+AS_RECORDED = {
+    "lac/CartPoleTracking-v0": {"charged_steps": 0},
+    "lac/Ex3EKF-v0": {"charged_steps": 0, "process_noise": 0, "measurement_noise": 0},
+}
 
 
 def trajectories(env_id):
@@ -25,7 +30,7 @@ def assert_replays(golden, observations, rewards, terminated):
 @pytest.mark.parametrize("env_id", FILES)
 def test_the_environment_replays_the_golden_trajectory(env_id, index):
     golden = trajectories(env_id)[index]
-    env = gymnasium.make(env_id, disable_env_checker=True)
+    env = gymnasium.make(env_id, disable_env_checker=True, **AS_RECORDED.get(env_id, {}))
     env.reset(options={"state": golden["initial_state"]})
     steps = [env.step(action) for action in golden["actions"]]
     observations, rewards, terminated, truncated, _ = zip(*steps, strict=True)
@@ -36,7 +41,7 @@ def test_the_environment_replays_the_golden_trajectory(env_id, index):
 @pytest.mark.parametrize("env_id", FILES)
 def test_a_batch_replays_all_golden_trajectories_at_once(env_id):
     goldens = trajectories(env_id)
-    env = gymnasium.make(env_id).unwrapped
+    env = gymnasium.make(env_id, **AS_RECORDED.get(env_id, {})).unwrapped
     batch = env.batch(len(goldens))
     lengths = [len(golden["actions"]) for golden in goldens]
     actions = np.zeros((max(lengths), len(goldens), *env.action_space.shape))

@@ -7,7 +7,7 @@ import pytest
 
 ANALYTIC = """
 import sys, gymnasium, lac_envs
-for name in ("CartPole", "GRN", "CompGRN"):
+for name in ("CartPole", "GRN", "CompGRN", "CartPoleTracking", "Ex3EKF"):
     gymnasium.make(f"lac/{name}-v0").reset(seed=0)
 loaded = {"mujoco", "pybullet", "torch", "lac_core"} & set(sys.modules)
 assert not loaded, loaded
@@ -29,6 +29,24 @@ assert "pybullet" not in sys.modules
 env = gymnasium.make("lac/PandaReach-v0", engine="pybullet")
 env.reset(seed=0)
 env.step(env.action_space.sample())
+"""
+
+EVERY_ENVIRONMENT = """
+import gymnasium, lac_envs
+for name in [name for name in gymnasium.registry if name.startswith("lac/")]:
+    env = gymnasium.make(name)
+    env.reset(seed=0)
+    env.step(env.action_space.sample())
+    env.close()
+"""
+
+LISTED_WITHOUT_PYBULLET = """
+import sys
+sys.modules["pybullet"] = None
+from lac_core.plants.catalogue import built_in_envs
+rows = {row["env"]: row for row in built_in_envs()}
+assert "pip install pybullet" in rows["lac/Minitaur-v0"]["description"]
+assert rows["lac/Hopper-v0"]["observations"] == 13
 """
 
 NO_SECOND_ENGINE = """
@@ -69,5 +87,13 @@ def test_pybullet_is_loaded_on_request_and_without_its_banner(tmp_path):
     assert_runs_silently(SECOND_ENGINE, tmp_path)
 
 
-def test_a_missing_pybullet_is_explained(tmp_path):
-    assert_runs_silently(NO_SECOND_ENGINE, tmp_path)
+@pytest.mark.skipif(not find_spec("pybullet"), reason="pybullet is not installed")
+def test_no_environment_prints_or_leaves_a_file(tmp_path):
+    assert_runs_silently(EVERY_ENVIRONMENT, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "script", [NO_SECOND_ENGINE, LISTED_WITHOUT_PYBULLET], ids=["made", "list"]
+)
+def test_a_missing_pybullet_is_explained(tmp_path, script):
+    assert_runs_silently(script, tmp_path)

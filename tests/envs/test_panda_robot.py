@@ -6,7 +6,7 @@ import pytest
 
 import lac_envs  # noqa: F401
 from lac_envs.panda.arm import Arm
-from lac_envs.panda.model import Joints
+from lac_envs.panda.model import Joints, compiled
 from lac_envs.panda.settings import Robot
 from lac_envs.simulator import UnstableSimulationError, mujoco
 
@@ -42,7 +42,7 @@ INERTIA = {
 
 
 def placed(pose, **robot):
-    arm = Arm(Robot(planar=False, **robot))
+    arm = Arm(compiled(Robot(planar=False, **robot)))
     arm.place(POSES[pose])
     mujoco.mj_forward(arm.model, arm.data)
     return arm

@@ -1,8 +1,11 @@
 """Runs are set beside the right row of the thesis's tables, or beside none."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from lac_core.config.plan import make_plan
+from lac_core.reports.summary import condition_columns
 from lac_core.reports.thesis import thesis_result
 
 
@@ -30,3 +33,11 @@ def test_other_settings_are_flagged_and_another_task_has_no_row():
     assert result_for("grn-alpha0.2", alpha3=0.3) == result_for("grn-alpha0.3")
     for changes in ({"alpha3": 0.25}, {"env_kwargs.dt": 2}, {"max_episode_steps": 9}):
         assert result_for("grn-alpha0.2", **changes) is None
+
+
+def test_a_run_from_before_a_setting_was_added_has_its_default():
+    settings = make_plan("grn-alpha0.2").conditions[0].settings.in_use()
+    older = {name: value for name, value in settings.items() if name != "huber"}
+    assert thesis_result(older).same_settings
+    runs = [SimpleNamespace(settings=each) for each in (older, settings | {"huber": 2})]
+    assert [row["huber"] for row in condition_columns(runs)] == ["none", 2]

@@ -1,44 +1,22 @@
 """The same arm with PyBullet's dynamics, on a model generated from MuJoCo's."""
 
-import importlib
-import os
 import tempfile
 import threading
 import weakref
 from pathlib import Path
-from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
 
-from lac_envs.conventions import Float64
+from lac_envs.bullet import Client, bullet
+from lac_envs.conventions import Float64, UnstableSimulationError
 from lac_envs.panda.arm import Arm
-from lac_envs.panda.model import Joints, compiled, nominal
+from lac_envs.panda.model import compiled, nominal
 from lac_envs.panda.settings import Robot
 from lac_envs.panda.urdf import to_urdf
-from lac_envs.simulator import UnstableSimulationError
 
 #: N m: more than the gear between a joint and its rotor ever has to carry.
 RIGID = 1e6
-
-
-def _import_pybullet() -> ModuleType:
-    # Its banner is written by C code, so sys.stderr cannot catch it.
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as sink:
-            os.dup2(sink.fileno(), 2)
-        return importlib.import_module("pybullet")
-    except ImportError:
-        raise ImportError(
-            "engine='pybullet' needs PyBullet, which is not installed; run `pip install pybullet`"
-        ) from None
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-
-
-bullet = _import_pybullet()
 
 
 class World:
@@ -54,72 +32,68 @@ class World:
 
     def __init__(self, robot: Robot) -> None:
         model = compiled(robot)
-        self._client = bullet.connect(bullet.DIRECT)
-        weakref.finalize(self, bullet.disconnect, self._client)
-        self.call("setGravity", *model.opt.gravity)
-        self.call("setPhysicsEngineParameter", robot.physics_dt, solverResidualThreshold=1e-14)
+        self.client = Client()
+        self.client.setGravity(*model.opt.gravity)
+        self.client.setPhysicsEngineParameter(robot.physics_dt, solverResidualThreshold=1e-14)
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "panda.urdf")).write_text(to_urdf(model))
             flags = bullet.URDF_USE_INERTIA_FROM_FILE
-            self.body = self.call("loadURDF", str(path), useFixedBase=True, flags=flags)
-        links = range(self.call("getNumJoints", self.body))
-        index = {self.call("getJointInfo", self.body, link)[1].decode(): link for link in links}
+            self.body = self.client.loadURDF(str(path), useFixedBase=True, flags=flags)
+        links = range(self.client.getNumJoints(self.body))
+        index = {self.client.getJointInfo(self.body, link)[1].decode(): link for link in links}
         names = [model.joint(joint).name for joint in range(model.njnt)]
         self.joints = [index[name] for name in names]
         self.rotors = [index[f"{name}_rotor"] for name in names]
         self.tip = index["tip"]
         # PyBullet starts with air drag, and with a strong brake on every joint.
-        self.call("changeDynamics", self.body, -1, linearDamping=0, angularDamping=0)
+        self.client.changeDynamics(self.body, -1, linearDamping=0, angularDamping=0)
         for group, brake in ((self.joints, robot.friction), (self.rotors, 0.0)):
             mode, forces = bullet.VELOCITY_CONTROL, [brake] * len(group)
-            self.call("setJointMotorControlArray", self.body, group, mode, forces=forces)
+            self.client.setJointMotorControlArray(self.body, group, mode, forces=forces)
         for joint, rotor in zip(self.joints, self.rotors, strict=True):
             ends, frames = (self.body, joint, self.body, rotor), [(0, 0, 1), (0, 0, 0), (0, 0, 0)]
-            gear = self.call("createConstraint", *ends, bullet.JOINT_GEAR, *frames)
-            self.call("changeConstraint", gear, gearRatio=-1, maxForce=RIGID)
-
-    def call(self, function: str, *arguments: Any, **keywords: Any) -> Any:
-        return getattr(bullet, function)(*arguments, **keywords, physicsClientId=self._client)
+            gear = self.client.createConstraint(*ends, bullet.JOINT_GEAR, *frames)
+            self.client.changeConstraint(gear, gearRatio=-1, maxForce=RIGID)
 
     def write(self, position: Float64, velocity: Float64) -> None:
         positions, velocities = (2 * values[:, None].tolist() for values in (position, velocity))
         both = self.joints + self.rotors
-        self.call("resetJointStatesMultiDof", self.body, both, positions, velocities)
+        self.client.resetJointStatesMultiDof(self.body, both, positions, velocities)
 
     def read(self) -> Float64:
         """Joint positions and velocities, as two rows."""
-        states = self.call("getJointStates", self.body, self.joints)
+        states = self.client.getJointStates(self.body, self.joints)
         return np.array([state[:2] for state in states]).T
 
     def gravity_torque(self, position: Float64) -> Float64:
         # The arm's joints come first in the file, and so in PyBullet's order.
         still = [0.0] * (2 * len(position))
-        torque = self.call(
-            "calculateInverseDynamics", self.body, 2 * position.tolist(), still, still
+        torque = self.client.calculateInverseDynamics(
+            self.body, 2 * position.tolist(), still, still
         )
         return np.array(torque[: len(position)])
 
     def step(self, torque: Float64, tip_force: Float64) -> None:
         mode, forces = bullet.TORQUE_CONTROL, torque.tolist()
-        self.call("setJointMotorControlArray", self.body, self.joints, mode, forces=forces)
+        self.client.setJointMotorControlArray(self.body, self.joints, mode, forces=forces)
         if tip_force.any():
             push = tip_force.tolist(), self.tip_position(), bullet.WORLD_FRAME
-            self.call("applyExternalForce", self.body, self.tip, *push)
-        self.call("stepSimulation")
+            self.client.applyExternalForce(self.body, self.tip, *push)
+        self.client.stepSimulation()
 
     def tip_position(self) -> Any:
-        return self.call("getLinkState", self.body, self.tip, computeForwardKinematics=True)[4]
+        return self.client.getLinkState(self.body, self.tip, computeForwardKinematics=True)[4]
 
 
 class BulletArm(Arm):
     """PyBullet computes every force and motion. MuJoCo only stores the state and finds the tip."""
 
     def __init__(self, robot: Robot) -> None:
-        super().__init__(robot)
+        super().__init__(compiled(robot))
         self.world = World.of(robot)
         self._believed = World.of(nominal(robot)) if robot.gravity_compensation else None
         self._max_change = self.model.actuator_ctrlrange[:, 1] * robot.physics_dt
-        self._max_torque = Joints.of(self.model).max_torque
+        self._max_torque = self.joints.max_torque
 
     def advance(self, command: Float64, physics_steps: int) -> None:
         world, damping = self.world, self.model.dof_damping

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from operator import add, gt, lt, mul, sub
+from operator import sub
 from typing import Any, Generic, TypeVar
 
 import gymnasium
@@ -16,24 +16,18 @@ from lac_envs.conventions import (
     Info,
     check_direction,
     check_options,
-    checked_actions,
+    failure_price,
+    simulator_command,
     tracking_info,
 )
 from lac_envs.geometry import Scene
 from lac_envs.panda.arm import Arm
 from lac_envs.panda.disturbances import Disturbances
 from lac_envs.panda.drawing import draw
-from lac_envs.panda.model import Joints, robot_of
+from lac_envs.panda.model import compiled, robot_of
 from lac_envs.panda.settings import Panda
-from lac_envs.simulator import UnstableSimulationError
+from lac_envs.panda.strain import Strain
 
-#: Cost is added beyond these shares of a joint's speed limit, and of half its range.
-FREE_SPEED, FREE_RANGE = 0.5, 0.7
-#: The range is priced where a joint will be this many seconds on. A torque barely moves a joint
-#: within a finite horizon, so a price on its position alone would not stop it from drifting.
-LOOK_AHEAD = 0.5
-#: A kick adds this share of its speed limit to the joint that it moves most.
-KICK_SPEED = 0.7
 TRAIL_SECONDS = 2.0
 
 Vector = list[float]
@@ -49,20 +43,15 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         self.plant = plant = self.plant_type.from_keywords(parameters)
         self.dt = plant.dt
         self.arm = _make_arm(plant)
-        self.joints = joints = Joints.of(self.arm.model)
+        self.joints = joints = self.arm.joints
         bound = (plant.torque_share * joints.max_torque).astype(np.float32)
         self._highest_action = bound.astype(np.float64)
         self._lowest_action = -self._highest_action
         self.action_space = Box(-bound, bound)
-        self._action_shape = bound.shape
         #: The axes along which the tip can move.
         self.axes = slice(None, None, 2 if plant.planar else 1)
         self._physics_steps = plant.physics_steps
-        self._per_bound = (1 / self._highest_action).tolist()
-        self._per_speed = (1 / joints.max_speed).tolist()
-        self._lowest, self._highest = joints.lowest.tolist(), joints.highest.tolist()
-        self._middle = ((joints.highest + joints.lowest) / 2).tolist()
-        self._per_range = (2 / (joints.highest - joints.lowest)).tolist()
+        self._strain = Strain(joints, self._highest_action, plant)
         self._tip = self.arm.tip[self.axes]
         self._trail: deque[Vector] = deque(maxlen=math.ceil(TRAIL_SECONDS / plant.dt))
         self._disturbances: Disturbances | None = None
@@ -104,10 +93,7 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         return observation, info
 
     def step(self, action: ArrayLike) -> tuple[Float32, float, bool, bool, Info]:
-        rounded = checked_actions(action, self._action_shape).astype(np.float64)
-        command = np.minimum(np.maximum(rounded, self._lowest_action), self._highest_action)
-        if math.isnan(sum(command.tolist())):
-            raise UnstableSimulationError("the action holds NaN; has the policy diverged?")
+        command = simulator_command(action, self._lowest_action, self._highest_action)
         if self._disturbances:
             self._disturbances.advance(command, self._steps)
         else:
@@ -118,16 +104,16 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         if not self.plant.terminate:
             return observation, -cost, False, False, info
         if info["distance"] > self.plant.failure_distance:
-            return observation, -self._failure_cost(), True, False, info
+            worst_step = self.plant.failure_distance + self._strain.most
+            price = failure_price(worst_step, self.plant.charged_steps, self._steps)
+            return observation, -float(price), True, False, info
         # Success truncates: everywhere in lac, to terminate is to fail.
         return observation, -cost, False, self._succeeded(info["distance"]), info
 
     def kick(self, direction: int) -> Float32:
         """Knock the tip along x, in direction -1 or 1, and return the new observation."""
         check_direction(direction)
-        change = np.linalg.pinv(self.arm.jacobian)[:, 0]
-        change *= KICK_SPEED / np.abs(change / self.joints.max_speed).max()
-        self.arm.velocity += direction * change
+        self.arm.knock(direction)
         violations = self._violations
         observation = self._measure()[0]
         self._violations = violations
@@ -139,7 +125,7 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
 
     def _measure(self) -> tuple[Float32, float, Info]:
         """The observation, the cost and the info of the present state."""
-        arm, plant = self.arm, self.plant
+        arm = self.arm
         position, velocity, tip = arm.position.tolist(), arm.velocity.tolist(), self._tip.tolist()
         goal, goal_velocity, goal_entries = self._goal()
         error = list(map(sub, tip, goal))
@@ -149,29 +135,13 @@ class PandaEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
         self._trail.append(tip)
 
         distance = math.hypot(*error)
-        cost = distance + plant.effort_weight * math.hypot(*map(mul, torque, self._per_bound)) ** 2
-        speed = max(map(abs, map(mul, velocity, self._per_speed)))
-        heading = map(add, position, map(LOOK_AHEAD.__mul__, velocity))
-        ahead = max(map(abs, map(mul, map(sub, heading, self._middle), self._per_range)))
-        if speed > FREE_SPEED:
-            cost += plant.speed_weight * min(speed - FREE_SPEED, 1.0)
-        if ahead > FREE_RANGE:
-            cost += plant.range_weight * min(ahead - FREE_RANGE, 1.0)
-        outside = any(map(lt, position, self._lowest)) or any(map(gt, position, self._highest))
-        violation = outside or speed > 1
+        strain, violation = self._strain(position, velocity, torque)
         self._violations += violation
 
-        info = tracking_info(np.array(goal), self._tip)
+        info = tracking_info(goal, self._tip)
         info["distance"] = distance
         info["limit_violation"], info["limit_violations"] = violation, self._violations
-        return np.array(entries, np.float32), cost, info
-
-    def _failure_cost(self) -> float:
-        """This step and all that were left, each at the most that a surviving step can cost."""
-        plant = self.plant
-        worst_step = plant.failure_distance + plant.speed_weight + plant.range_weight
-        worst_step += plant.effort_weight * len(self._per_bound)
-        return worst_step * max(1, plant.charged_steps - self._steps + 1)
+        return np.array(entries, np.float32), distance + strain, info
 
 
 def _make_arm(plant: Panda) -> Arm:
@@ -179,4 +149,4 @@ def _make_arm(plant: Panda) -> Arm:
         from lac_envs.panda.bullet import BulletArm
 
         return BulletArm(robot_of(plant))
-    return Arm(robot_of(plant))
+    return Arm(compiled(robot_of(plant)))

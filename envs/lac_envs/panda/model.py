@@ -30,13 +30,16 @@ class Joints:
 
     @classmethod
     def of(cls, model: Any) -> "Joints":
-        free = [JOINTS.index(model.joint(index).name) for index in range(model.njnt)]
+        # The arm's joints come before any others.
+        names = [model.joint(index).name for index in range(model.njnt)]
+        free = [JOINTS.index(name) for name in names if name in JOINTS]
+        arm = slice(len(free))
         return cls(
             home=np.take(HOME, free),
-            lowest=model.jnt_range[:, 0].copy(),
-            highest=model.jnt_range[:, 1].copy(),
+            lowest=model.jnt_range[arm, 0].copy(),
+            highest=model.jnt_range[arm, 1].copy(),
             max_speed=model.numeric("max_speed").data[free],
-            max_torque=model.jnt_actfrcrange[:, 1].copy(),
+            max_torque=model.jnt_actfrcrange[arm, 1].copy(),
         )
 
 
@@ -52,7 +55,12 @@ def nominal(robot: Robot) -> Robot:
 
 @lru_cache(maxsize=32)
 def compiled(robot: Robot) -> Any:
-    """A shared model: copy it before changing it. Its body `tip` is the controlled point."""
+    """A shared model: copy it before changing it."""
+    return specified(robot).compile()
+
+
+def specified(robot: Robot) -> Any:
+    """A new specification. Its body `tip` is the controlled point."""
     spec = mujoco.MjSpec.from_string(files(__package__).joinpath("panda.xml").read_text())
     spec.option.timestep = robot.physics_dt
     if not robot.hand:
@@ -73,4 +81,4 @@ def compiled(robot: Robot) -> Any:
     site.parent.add_body(
         name="tip", pos=site.pos, mass=robot.payload, ipos=(0, 0, 0), explicitinertial=True
     )
-    return spec.compile()
+    return spec

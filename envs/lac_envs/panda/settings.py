@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from lac_envs.parameters import Parameters, choice, non_negative, positive
+from lac_envs.parameters import Parameters, choice, non_negative, positive, share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,29 +21,31 @@ class Robot(Parameters):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panda(Robot):
-    """What both tasks share."""
+class StrainWeights(Parameters):
+    effort_weight: float = non_negative(0.0025)
+    speed_weight: float = non_negative(0.3)
+    range_weight: float = non_negative(0.3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panda(StrainWeights, Robot):
+    """What reaching and tracking share."""
 
     engine: str = choice("mujoco", "pybullet")
     dt: float = positive(0.02)
-    torque_share: float = positive(0.1)
+    torque_share: float = share(0.1)
     action_delay: float = non_negative(0.0)
     torque_noise: float = non_negative(0.0)
     push_force: float = non_negative(0.0)
     push_period: float = positive(2.0)
     push_duration: float = positive(0.1)
     start_spread: float = non_negative(0.2)
-    effort_weight: float = non_negative(0.0025)
-    speed_weight: float = non_negative(0.3)
-    range_weight: float = non_negative(0.3)
     terminate: bool = False
     failure_distance: float = positive(0.5)
     charged_steps: float = positive(500)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.torque_share > 1:
-            raise ValueError(f"torque_share must be at most 1, not {self.torque_share}")
         if not math.isclose(self.physics_steps * self.physics_dt, self.dt):
             raise ValueError(
                 f"dt must be a whole multiple of physics_dt = {self.physics_dt}, not {self.dt}"

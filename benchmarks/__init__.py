@@ -1,0 +1,1 @@
+"""Timings, each against its target."""

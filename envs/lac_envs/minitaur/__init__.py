@@ -1,0 +1,1 @@
+"""Ghost Robotics' Minitaur, a quadruped with direct drives, in PyBullet."""

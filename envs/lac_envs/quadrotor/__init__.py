@@ -1,0 +1,1 @@
+"""A Crazyflie quadrotor in PyBullet, and its tasks."""

@@ -1,0 +1,1 @@
+"""What LAC reaches in minutes on the environments that the thesis did not use."""

@@ -1,0 +1,55 @@
+"""Train each environment's preset, and judge it beside a random policy on the same episodes."""
+
+from pathlib import Path
+
+import numpy as np
+
+import lac_core
+from lac_core.evaluation.rollout import Controller
+from lac_core.reports.formats import Row
+from lac_core.store.run import Run
+from studies.bench import SEEDS, Bench
+
+EPISODES = 50
+#: Presets, and their seeds. Those that take minutes a seed get one.
+PRESETS = {
+    # An earlier recipe failed on two of the usual seeds, so those are not fresh.
+    "cartpole-tracking-fast": (6, 7, 8, 9, 10),
+    "ex3ekf-fast": SEEDS[:3],
+    "ant-fast": SEEDS[:1],
+    "halfcheetah-fast": SEEDS,
+    "hopper-fast": SEEDS[:1],
+    "humanoid-fast": SEEDS[:1],
+    "swimmer-fast": SEEDS[:3],
+    "walker2d-fast": SEEDS[:1],
+    "minitaur-fast": SEEDS[:1],
+    "quad-hover-fast": SEEDS,
+    "quad-tracking-fast": SEEDS[:3],
+    "quad-waypoints-fast": SEEDS[:1],
+    "panda-push-fast": SEEDS[:1],
+    "panda-slide-fast": SEEDS[:1],
+    "panda-pick-fast": SEEDS[:1],
+}
+
+
+def learning(bench: Bench) -> None:
+    bench.save("learning", [row for preset in PRESETS for row in trial(bench, preset)])
+
+
+def trial(bench: Bench, preset: str) -> list[Row]:
+    runs, seconds = bench.train_seeds(preset, PRESETS[preset])
+    (random,) = lac_core.evaluate(runs[0], episodes=EPISODES, controller=_random(runs[0]))
+    return [
+        {"preset": preset}
+        | {name: row[name] for name in ("env", "seed", "episodes", "cost", "final_error")}
+        | {"failures": round(row["failure_rate"] * EPISODES), "cpu_seconds": seconds}
+        | {f"random_{name}": random[name] for name in ("cost", "failure_rate", "final_error")}
+        for row in lac_core.evaluate(*runs, episodes=EPISODES)
+    ]
+
+
+def _random(run: Path) -> Controller:
+    plant, rng = Run.open(run).plant, np.random.default_rng(0)
+    return lambda obs: rng.uniform(
+        plant.action_low, plant.action_high, (len(obs), plant.action_size)
+    )
