@@ -49,7 +49,8 @@ class LocomotionEnv(SpeedEnv[Locomotion]):
 
     def _build(self) -> Box[np.float32]:
         name, scale = self.plant.body, self.plant.mass_scale
-        self.simulator: Any = gymnasium.make(f"{name}-v5", **BODIES[name].keywords).unwrapped
+        made: Any = gymnasium.make(f"{name}-v5", **BODIES[name].keywords)
+        self.simulator = made.unwrapped
         self.model, self.data = self.simulator.model, self.simulator.data
         self.dt = float(self.simulator.dt)
         if scale != 1:

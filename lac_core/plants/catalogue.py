@@ -15,11 +15,12 @@ def built_in_envs() -> list[dict[str, Any]]:
 def _row(spec: EnvSpec) -> dict[str, Any]:
     row = {"env": spec.id, "observations": None, "actions": None, "steps": spec.max_episode_steps}
     try:
-        with gymnasium.make(spec, disable_env_checker=True) as env:
-            return row | {
-                "observations": gymnasium.spaces.flatdim(env.observation_space),
-                "actions": gymnasium.spaces.flatdim(env.action_space),
-                "description": str(env.unwrapped.__doc__).splitlines()[0],
-            }
+        env = gymnasium.make(spec, disable_env_checker=True)
     except ImportError as missing_extra:
         return row | {"description": str(missing_extra)}
+    env.close()
+    return row | {
+        "observations": gymnasium.spaces.flatdim(env.observation_space),
+        "actions": gymnasium.spaces.flatdim(env.action_space),
+        "description": str(env.unwrapped.__doc__).splitlines()[0],
+    }

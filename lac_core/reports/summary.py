@@ -180,7 +180,7 @@ def _convergence(
 
 
 def _flat_settings(settings: Row) -> Row:
-    flat = settings | {"env": short_env(settings["env"])}
+    flat: Row = settings | {"env": short_env(settings["env"])}
     if isinstance(flat.get("env_kwargs"), dict):
         flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs").items()}
     return {

@@ -1,11 +1,10 @@
 """Train each environment's preset, and judge it beside a random policy on the same episodes."""
 
-from pathlib import Path
-
 import numpy as np
 
 import lac_core
 from lac_core.evaluation.rollout import Controller
+from lac_core.plants.facts import PlantFacts
 from lac_core.reports.formats import Row
 from lac_core.store.run import Run
 from studies.bench import SEEDS, Bench
@@ -38,18 +37,19 @@ def learning(bench: Bench) -> None:
 
 def trial(bench: Bench, preset: str) -> list[Row]:
     runs, seconds = bench.train_seeds(preset, PRESETS[preset])
-    (random,) = lac_core.evaluate(runs[0], episodes=EPISODES, controller=_random(runs[0]))
+    plant = Run.open(runs[0]).plant
+    # A preset may charge more for a failure than the environment does by default.
+    usual: Row = {"episodes": EPISODES, "env_kwargs": {"charged_steps": plant.episode_steps}}
+    (random,) = lac_core.evaluate(runs[0], controller=_random(plant), **usual)
     return [
         {"preset": preset}
         | {name: row[name] for name in ("env", "seed", "episodes", "cost", "final_error")}
         | {"failures": round(row["failure_rate"] * EPISODES), "cpu_seconds": seconds}
         | {f"random_{name}": random[name] for name in ("cost", "failure_rate", "final_error")}
-        for row in lac_core.evaluate(*runs, episodes=EPISODES)
+        for row in lac_core.evaluate(*runs, **usual)
     ]
 
 
-def _random(run: Path) -> Controller:
-    plant, rng = Run.open(run).plant, np.random.default_rng(0)
-    return lambda obs: rng.uniform(
-        plant.action_low, plant.action_high, (len(obs), plant.action_size)
-    )
+def _random(plant: PlantFacts) -> Controller:
+    rng, low, high = np.random.default_rng(0), plant.action_low, plant.action_high
+    return lambda obs: rng.uniform(low, high, (len(obs), len(low)))

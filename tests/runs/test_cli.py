@@ -57,7 +57,7 @@ def test_a_dry_run_lists_and_estimates_and_writes_nothing():
         ((*GRN, "--set", "env=Pendulm-v1"), "Did you mean Pendulum-v1?"),
         ((*GRN, "--set", "env=CartPole-v1"), "discrete"),
         ((*GRN, "--set", "env_kwargs.colour=1"), "colour"),
-        ((*GRN, "--set", "obs_scale=1,2"), "observes 8"),
+        ((*GRN, "--set", "obs_scaling=fixed", "--set", "obs_scale=1,2"), "observes 8"),
         ((*GRN, "--jobs", "0"), "at least 1"),
         ((*GRN, "--device", "tpu"), "cpu or cuda"),
         (
