@@ -39,6 +39,11 @@ def simulator_command(action: ArrayLike, low: Float64, high: Float64) -> Float64
     return command
 
 
+def within(values: Float64, bound: Float64 | float) -> Float64:
+    """Clip to ±`bound`."""
+    return np.minimum(np.maximum(values, -bound), bound)
+
+
 def failure_price(max_cost: float, charged_steps: float, steps: ArrayLike) -> Any:
     """The failing step and all that were left, each at the most that a surviving step costs."""
     return max_cost * np.maximum(1.0, np.subtract(charged_steps + 1, steps))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lac_envs.bullet import Client, bullet
-from lac_envs.conventions import Float64
+from lac_envs.conventions import Float64, within
 
 PHYSICS_DT, GRAVITY, SOLVER_ITERATIONS = 0.002, 10.0, 60
 LEGS = ("front_left", "back_left", "front_right", "back_right")
@@ -88,8 +88,8 @@ class Robot:
         back_emf = TORQUE_CONSTANT + condition.motor_damping
         for _ in range(physics_steps):
             duty = GAIN * (targets - self.angles) - RATE_GAIN * self.rates
-            self._volts = condition.volts * _within(duty, 1.0)
-            current = _within(self._volts - back_emf * self.rates, MAX_VOLTS) / OHMS
+            self._volts = condition.volts * within(duty, 1.0)
+            current = within(self._volts - back_emf * self.rates, MAX_VOLTS) / OHMS
             forces = (SENSE * np.interp(current, CURRENTS, TORQUES)).tolist()
             client.setJointMotorControlArray(
                 self.body, self.motors, bullet.TORQUE_CONTROL, forces=forces
@@ -99,12 +99,8 @@ class Robot:
 
     def sensed_torques(self) -> Float64:
         """What the controller infers from its own voltage."""
-        return _within(TORQUE_CONSTANT / OHMS * self._volts, MAX_SENSED_TORQUE)
+        return within(TORQUE_CONSTANT / OHMS * self._volts, MAX_SENSED_TORQUE)
 
     def _read(self) -> None:
         states = self.client.getJointStates(self.body, self.motors)
         self.angles, self.rates = SENSE * np.array([state[:2] for state in states]).T
-
-
-def _within(values: Float64, bound: float) -> Float64:
-    return np.minimum(np.maximum(values, -bound), bound)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lac_envs.bullet import Client, bullet
-from lac_envs.conventions import Float64, UnstableSimulationError
+from lac_envs.conventions import Float64, UnstableSimulationError, within
 from lac_envs.panda.arm import Arm
 from lac_envs.panda.model import compiled, nominal
 from lac_envs.panda.settings import Robot
@@ -100,9 +100,9 @@ class BulletArm(Arm):
         with World.lock:
             world.write(self.position, self.velocity)
             for _ in range(physics_steps):
-                self.torque += _within(command - self.torque, self._max_change)
+                self.torque += within(command - self.torque, self._max_change)
                 lift = self._believed.gravity_torque(self.position) if self._believed else 0.0
-                motors = _within(self.torque + lift, self._max_torque)
+                motors = within(self.torque + lift, self._max_torque)
                 world.step(
                     motors + self.joint_disturbance - damping * self.velocity, self.tip_force
                 )
@@ -112,7 +112,3 @@ class BulletArm(Arm):
                 "the simulation blew up in PyBullet; reset the environment, and check the actions "
                 "and parameters"
             )
-
-
-def _within(values: Float64, bound: Float64) -> Float64:
-    return np.minimum(np.maximum(values, -bound), bound)
