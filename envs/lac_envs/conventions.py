@@ -32,8 +32,7 @@ def checked_actions(actions: ArrayLike, shape: tuple[int, ...]) -> Float32:
 
 def simulator_command(action: ArrayLike, low: Float64, high: Float64) -> Float64:
     """The action within its bounds. A simulator would take NaN for zero, or never recover."""
-    command = checked_actions(action, low.shape).astype(np.float64)
-    np.minimum(np.maximum(command, low, out=command), high, out=command)
+    command: Float64 = checked_actions(action, low.shape).astype(np.float64).clip(low, high)
     if math.isnan(sum(command.tolist())):
         raise UnstableSimulationError("the action holds NaN; has the policy diverged?")
     return command

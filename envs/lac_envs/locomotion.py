@@ -30,6 +30,7 @@ BODIES = {
     "Swimmer": Body({}, (1, 3.6, -1.8)),
     "Walker2d": Body({}, (2, 2.0, -0.2)),
 }
+_RING = np.array([(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, 2 * np.pi, 13)])
 
 # HalfCheetah's model file uses this attribute, and no user can do anything about it.
 logging.getLogger("lac_envs.simulator").addFilter(
@@ -52,6 +53,8 @@ class LocomotionEnv(SpeedEnv[Locomotion]):
         made: Any = gymnasium.make(f"{name}-v5", **BODIES[name].keywords)
         self.simulator = made.unwrapped
         self.model, self.data = self.simulator.model, self.simulator.data
+        # Finding this view costs ten times as much as reading it.
+        self._warnings = self.data.warning.number
         self.dt = float(self.simulator.dt)
         if scale != 1:
             self.model.body_mass *= scale
@@ -65,7 +68,8 @@ class LocomotionEnv(SpeedEnv[Locomotion]):
 
     def _advance(self, command: Float64) -> None:
         entries, _, fallen, _, info = self.simulator.step(command)
-        check_sound(self.model, self.data)
+        if any(self._warnings.tolist()):
+            check_sound(self.model, self.data)
         self._happened(command, entries, float(info["x_velocity"]), fallen)
 
     def _knock(self, direction: int) -> None:
@@ -74,10 +78,15 @@ class LocomotionEnv(SpeedEnv[Locomotion]):
         self._entries = self.simulator._get_obs()
 
     def scene(self) -> Scene:
-        """The axis of each capsule. The swimmer is seen from above, and the rest from the side."""
+        """The limbs' axes, and rings. The swimmer is seen from above, the rest from the side."""
         up, size, low = BODIES[self.plant.body].view
         capsules = self.model.geom_type == int(mujoco.mjtGeom.mjGEOM_CAPSULE)
         centres = self.data.geom_xpos[capsules]
         halves = self.data.geom_xmat[capsules, 2::3] * self.model.geom_size[capsules, 1:2]
-        ends = np.stack([centres - halves, centres + halves], 1)[:, :, [0, up]].tolist()
-        return following(float(centres[:, 0].mean()), map(tuple, ends), size, low)
+        limbs = np.stack([centres - halves, centres + halves], 1)[:, :, [0, up]].tolist()
+        # Spheres, and capsules that point at the viewer, would be mere dots.
+        stubby = self.model.geom_type == int(mujoco.mjtGeom.mjGEOM_SPHERE)
+        stubby[capsules] = np.hypot(*halves[:, [0, up]].T) < self.model.geom_size[capsules, 0] / 2
+        middles = self.data.geom_xpos[stubby][:, None, [0, up]]
+        limbs += (middles + self.model.geom_size[stubby, :1, None] * _RING).tolist()
+        return following(float(centres[:, 0].mean()), map(tuple, limbs), size, low)

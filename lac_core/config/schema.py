@@ -50,6 +50,11 @@ class Settings(BaseModel):
         5, "Number of costs that the critic learns to sum, or inf for a discounted sum."
     )
     gamma: float = _setting(0.995, "Discount of the infinite horizon.", ge=0, le=1)
+    after_failure: Literal["nothing", "worst"] = _setting(
+        "nothing",
+        "What the infinite horizon counts after a failure. With worst it is the dearest surviving "
+        "step so far, over and over, so that failing does not pay.",
+    )
 
     env_kwargs: dict[str, JsonValue] = _setting(
         {}, "Keyword arguments of the environment; set one as env_kwargs.NAME=VALUE."
@@ -169,7 +174,7 @@ class Settings(BaseModel):
         """Settings that have no effect on this condition."""
         names = set(_OF_LAC_ALONE) if self.algo == "sac" else set()
         if self.horizon != "inf":
-            names |= {"gamma", "tau"}
+            names |= {"gamma", "tau", "after_failure"}
         if self.obs_scaling == "running":
             names |= {"obs_offset", "obs_scale"}
         return names

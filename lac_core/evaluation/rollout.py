@@ -124,12 +124,12 @@ class _Batch:
         self._drop_faults()
         self._length += running
         self._costs.append(step.cost)
-        failing = running & step.terminated
+        failing = running & self._envs.failed(step)
         if plants := self._envs.plants:
             reference, state_of_interest = plants.tracked()
             self._errors.append(state_of_interest - reference)
         else:
-            self._read_infos(failing)
+            self._read_infos()
         self._failed |= failing
         if self._scenario.run_on:
             running &= ~(step.truncated | (step.terminated & ~failing))
@@ -138,18 +138,18 @@ class _Batch:
             running &= ~step.ended
         return step.obs
 
-    def _read_infos(self, failing: Flags) -> None:
+    def _read_infos(self) -> None:
         errors = None
         for slot in np.flatnonzero(self._running).tolist():
             if (error := self._envs.infos[slot].get("reference_error")) is not None:
-                errors = np.zeros((len(failing), np.size(error))) if errors is None else errors
+                errors = (
+                    np.zeros((len(self._running), np.size(error))) if errors is None else errors
+                )
                 errors[slot] = np.ravel(error)
             if (violation := self._envs.violated(slot)) is not None:
                 self._has_limits = True
                 if violation:
                     self._violated[slot] = True
-            if failing[slot] and self._envs.succeeded(slot):
-                failing[slot] = False
         self._errors.append(errors)
 
     def _drop_faults(self) -> None:

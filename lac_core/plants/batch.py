@@ -108,9 +108,12 @@ class EnvBatch:
         # NumPy takes microseconds over the usual answer.
         return flag if flag is None or flag is False else bool(np.any(flag))
 
-    def succeeded(self, slot: int) -> bool:
-        """Then terminating is no failure."""
-        return bool(self.infos[slot].get("is_success"))
+    def failed(self, step: Step) -> Flags:
+        """To terminate is to fail, unless the environment reports success."""
+        failed = step.terminated.copy()
+        for slot in failed.nonzero()[0].tolist():
+            failed[slot] = not self.infos[slot].get("is_success")
+        return failed
 
     @contextlib.contextmanager
     def catching(self, slot: int, method: str) -> Iterator[None]:

@@ -15,21 +15,22 @@ from lac_core.plants.check import negative_cost_remedy
 from lac_core.plants.facts import PlantFacts, PlantSource
 from lac_core.training.replay import Replay
 from lac_core.training.roster import Roster
-from lac_core.training.scaling import training_cost
+from lac_core.training.scaling import FailureCharge, training_cost
 from lac_core.training.streams import Purpose, episode_seed, generator
 
 
 class Collector:
     def __init__(
         self,
-        settings: Settings,
+        members: Sequence[Settings],
         seeds: Sequence[int],
         source: PlantSource,
         facts: PlantFacts,
         replay: Replay,
         roster: Roster,
     ) -> None:
-        self._settings, self._seeds, self._source = settings, seeds, source
+        self._settings = settings = members[0]
+        self._seeds, self._source = seeds, source
         self._replay, self._roster = replay, roster
         count = len(seeds)
         cut = settings.train_episode_steps
@@ -41,6 +42,9 @@ class Collector:
         self.episodes = [0] * count
         self.actions: list[list[Floats]] = [[] for _ in seeds]
         self._noise = np.zeros((count, 1, facts.action_size), np.float32)
+        self.failure_charge: FailureCharge | None = None
+        if settings.after_failure == "worst" and settings.horizon == "inf":
+            self.failure_charge = FailureCharge(members, facts.episode_steps)
 
     def begin(self, member: int) -> None:
         """Reset a member's environment for its current episode."""
@@ -63,6 +67,8 @@ class Collector:
         rows[:, replay.cost], rows[:, replay.next_obs] = cost, step.obs
         rows[:, replay.terminated], rows[:, replay.ended] = step.terminated, step.ended
         self.obs[:] = step.obs
+        if self.failure_charge:
+            rows[:, replay.cost] += self.failure_charge(cost, self.envs.failed(step))
 
         self._report_faults()
         for member, (value, ended) in enumerate(

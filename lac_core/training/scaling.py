@@ -1,9 +1,12 @@
 """How observations and costs are brought to a size that networks learn well from."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lac_core.config.schema import Settings
 from lac_core.learners.policy import Floats
+from lac_core.plants.batch import Flags
 
 
 def training_cost(cost: Floats, settings: Settings) -> Floats:
@@ -14,6 +17,21 @@ def training_cost(cost: Floats, settings: Settings) -> Floats:
     transform = np.sqrt if settings.cost_transform == "sqrt" else np.log1p
     transformed: Floats = np.copysign(transform(np.abs(scaled)), scaled)
     return transformed
+
+
+class FailureCharge:
+    """The discounted sum of a member's dearest surviving step, as if it followed each failure."""
+
+    def __init__(self, members: Sequence[Settings], episode_steps: int) -> None:
+        self.worst = np.zeros(len(members))
+        gamma = np.array([member.gamma for member in members])
+        # At γ = 1 the sum has no end, so it stops after an episode's length.
+        self._steps = gamma / np.maximum(1 - gamma, 1 / episode_steps)
+
+    def __call__(self, cost: Floats, failed: Flags) -> Floats:
+        np.maximum(self.worst, cost, out=self.worst, where=~failed)
+        charge: Floats = failed * self._steps * self.worst
+        return charge
 
 
 class ObsScaling:

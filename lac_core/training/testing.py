@@ -43,8 +43,7 @@ def run_tests(
         step = envs.step(action.reshape(running.size, -1), running)
         np.add(cost, step.cost, out=cost, where=running)
         length += running
-        for slot in np.flatnonzero(running & step.terminated).tolist():
-            failed[slot] = not envs.succeeded(slot)
+        failed += running & envs.failed(step)
         for slot in () if envs.plants else np.flatnonzero(running).tolist():
             if (violation := envs.violated(slot)) is not None:
                 reports_violations = True

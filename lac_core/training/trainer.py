@@ -54,7 +54,7 @@ class Trainer:
         )
         self.roster = Roster(count)
         self._scaling = ObsScaling(settings, count, facts.obs_size)
-        self._collector = Collector(settings, seeds, source, facts, self.replay, self.roster)
+        self._collector = Collector(members, seeds, source, facts, self.replay, self.roster)
         self._test_envs = EnvBatch(source, facts.episode_steps, count * settings.test_episodes)
         batch_bytes = settings.batch_size * self.replay.rows[:, 0].nbytes
         self._chunk = math.ceil(
@@ -229,7 +229,9 @@ class Trainer:
         return [] if self.finished else self._collector.resume()
 
     def _arrays(self) -> dict[str, Floats]:
-        return {"episode.obs": self._collector.obs, **self._scaling.arrays()}
+        arrays = {"episode.obs": self._collector.obs, **self._scaling.arrays()}
+        charge = self._collector.failure_charge
+        return arrays | ({"cost.worst": charge.worst} if charge else {})
 
     def _streams(self, member: int) -> list[np.random.Generator]:
         return [self._collector.rngs[member], self._replay_rngs[member], self._noise_rngs[member]]

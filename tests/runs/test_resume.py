@@ -72,6 +72,7 @@ def test_a_kill_in_mid_write_changes_nothing(file):
 )
 def test_a_snapshot_at_any_pause_resumes_exactly(env):
     changes = {"env": env, "algo": "latc", "horizon": "inf", "cost_offset": 10, **AWKWARD}
+    changes["after_failure"] = "worst"
     whole, moments = trained((1, 2), **changes), random.Random(env)
     trainer = make_trainer((1, 2), **changes)
     while not trainer.finished:

@@ -24,3 +24,11 @@ def test_each_learner_comes_near_the_best_controller(algo, horizon):
     trainer = trained((11, 12), algo=algo, horizon=horizon, **RECIPE)
     for member in range(2):
         assert episode_costs(trainer.policy(member)) < best + 0.03 * (idle - best)
+
+
+@pytest.mark.parametrize(("after_failure", "failures"), [("nothing", 20), ("worst", 0)])
+def test_charging_for_failures_keeps_a_learner_from_ending_its_episodes(after_failure, failures):
+    # Every step costs about 1, so the cheapest episode is the one that hits the wall.
+    trap = {"env_kwargs": {"wall": 1}, "cost_offset": 10, "cost_scale": 0.1, "test_episodes": 20}
+    trainer = trained((11, 12), horizon="inf", after_failure=after_failure, **RECIPE, **trap)
+    assert [rows[-1]["test_failures"] for rows in trainer.history] == [failures] * 2

@@ -156,3 +156,14 @@ def test_a_failure_is_named_and_spares_the_other_members(fault, cause):
     unharmed = trained((1, 3))
     assert [weights(group, 0), weights(group, 2)] == [weights(unharmed, 0), weights(unharmed, 1)]
     assert timeless(group.history[2]) == timeless(unharmed.history[1])
+
+
+@pytest.mark.parametrize(
+    ("wall", "gamma", "last"), [(3, 0.5, 2 + 2 * 1), (3, 1, 2 + 2 * 4), (4, 0.5, 2)]
+)
+def test_a_failure_but_no_success_is_charged_the_worst_step_over_and_over(wall, gamma, last):
+    recipe = {"horizon": "inf", "gamma": gamma, "after_failure": "worst", "cost_scale": 2}
+    trainer = trained(env=CLOCK, env_kwargs={"wall": wall}, epochs=1, **recipe)
+    costs = trainer.replay.read(0, 0)[: 2 * wall, trainer.replay.cost]
+    assert costs.tolist() == ([2] * (wall - 1) + [last]) * 2
+    assert trainer.history[0][0]["test_cost"] == wall

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from operator import sub
 from typing import ClassVar
 
 import numpy as np
@@ -84,7 +83,7 @@ class PushEnv(SimulatedEnv[Push]):
         self.dt = PHYSICS_STEPS * setting.robot.physics_dt
         #: Position and quaternion (w, x, y, z); linear and angular velocity.
         self.object_pose, self.object_velocity = arm.data.qpos[-7:], arm.data.qvel[-6:]
-        self._finger = arm.data.qpos[7:-8], arm.data.qvel[7:-7]
+        self._places, self._rates, self._centre = arm.data.qpos, arm.data.qvel, self.object_pose[:3]
         self._object = arm.model.geom("object").id
         bound = self.plant.torque_share * arm.joints.max_torque
         self._strain = Strain(arm.joints, bound, self.plant)
@@ -110,26 +109,21 @@ class PushEnv(SimulatedEnv[Push]):
 
     def _measure(self) -> Reading:
         arm, plant = self.arm, self.plant
-        position, velocity, torque = (
-            arm.position.tolist(),
-            arm.velocity.tolist(),
-            arm.torque.tolist(),
-        )
-        tip, pose = arm.tip.tolist(), self.object_pose.tolist()
-        info = tracking_info(self.goal, self.object_pose[:3])
-        offset, error = list(map(sub, pose, tip)), info["reference_error"].tolist()
-        entries = [*position, *velocity, *torque, *tip, *offset, *error, *pose[3:]]
-        entries += self.object_velocity.tolist()
+        places, rates, torque = self._places.tolist(), self._rates.tolist(), arm.torque.tolist()
+        position, velocity, pose, tip = places[:7], rates[:7], places[-7:], arm.tip.tolist()
+        info = tracking_info(self.goal, self._centre)
+        offset = pose[0] - tip[0], pose[1] - tip[1], pose[2] - tip[2]
+        error = info["reference_error"].tolist()
+        entries = [*position, *velocity, *torque, *tip, *offset, *error, *pose[3:], *rates[-6:]]
         if plant.hand:
-            entries += [2 * value.item() for value in self._finger]
+            entries += 2 * places[7], 2 * rates[7]
 
         # Being far from the object matters only while the object is far from its goal.
         info["distance"] = distance = math.hypot(*error)
         cost = distance * (1 + plant.reach_weight * math.hypot(*offset))
         strain, info["limit_violation"] = self._strain(position, velocity, torque)
-        info["collision"] = collision = any(
-            self._object not in pair for pair in arm.data.contact.geom.tolist()
-        )
+        contacts = arm.data.contact.geom.ravel().tolist()
+        info["collision"] = collision = 2 * contacts.count(self._object) < len(contacts)
         cost += strain + plant.collision_cost * collision
         return np.array(entries, np.float32), cost, pose[2] < table.TABLE_HEIGHT - 0.05, info
 

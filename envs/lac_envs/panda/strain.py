@@ -1,7 +1,9 @@
 """What the Panda's tasks charge for effort, and for coming near a joint's limits."""
 
 import math
-from operator import add, gt, lt, mul, sub
+from operator import mul
+
+import numpy as np
 
 from lac_envs.conventions import Float64
 from lac_envs.panda.model import Joints
@@ -20,10 +22,9 @@ class Strain:
     def __init__(self, joints: Joints, torque_bound: Float64, weights: StrainWeights) -> None:
         self._weights = weights
         self._per_bound = (1 / torque_bound).tolist()
-        self._per_speed = (1 / joints.max_speed).tolist()
-        self._lowest, self._highest = joints.lowest.tolist(), joints.highest.tolist()
-        self._middle = ((joints.highest + joints.lowest) / 2).tolist()
-        self._per_range = (2 / (joints.highest - joints.lowest)).tolist()
+        low, high = joints.lowest, joints.highest
+        limits = 1 / joints.max_speed, low, high, (high + low) / 2, 2 / (high - low)
+        self._limits = np.transpose(limits).tolist()
         #: The highest cost of a step.
         self.most = weights.speed_weight + weights.range_weight
         self.most += weights.effort_weight * len(torque_bound)
@@ -34,12 +35,17 @@ class Strain:
         """The cost, and whether a joint is past its position or speed limit."""
         weights = self._weights
         cost = weights.effort_weight * math.hypot(*map(mul, torque, self._per_bound)) ** 2
-        speed = max(map(abs, map(mul, velocity, self._per_speed)))
-        heading = map(add, position, map(LOOK_AHEAD.__mul__, velocity))
-        ahead = max(map(abs, map(mul, map(sub, heading, self._middle), self._per_range)))
+        speed, ahead, outside = 0.0, 0.0, False
+        for joint, (per_speed, low, high, middle, per_range) in enumerate(self._limits):
+            angle, rate = position[joint], velocity[joint]
+            if (share := abs(rate * per_speed)) > speed:
+                speed = share
+            if (share := abs((angle + LOOK_AHEAD * rate - middle) * per_range)) > ahead:
+                ahead = share
+            if angle < low or angle > high:
+                outside = True
         if speed > FREE_SPEED:
             cost += weights.speed_weight * min(speed - FREE_SPEED, 1.0)
         if ahead > FREE_RANGE:
             cost += weights.range_weight * min(ahead - FREE_RANGE, 1.0)
-        outside = any(map(lt, position, self._lowest)) or any(map(gt, position, self._highest))
         return cost, outside or speed > 1
