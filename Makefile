@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test bench
+.PHONY: run test test-slurm bench
 
 run: .venv/has-lac
 	$(BIN)/lac run --preset demo
@@ -13,6 +13,10 @@ test: .venv/has-dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+# Needs root on Debian: it installs SLURM, and runs it in a network namespace of its own.
+test-slurm: .venv/has-dev
+	tests/slurm/with-slurm $(BIN)/pytest tests/slurm/checks.py
 
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/training.py
@@ -25,7 +29,7 @@ bench: .venv/has-bench
 	touch $@
 
 .venv/has-dev: .venv/has-lac
-	$(INSTALL) --editable '.[dev,onnx]'
+	$(INSTALL) --editable '.[dev,onnx,tensorboard,wandb]'
 	touch $@
 
 .venv/has-bench: .venv/has-lac

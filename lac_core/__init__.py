@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lac_core.experiments.api import train
     from lac_core.reports.tables import table
     from lac_core.store.policy import load_policy
+    from lac_core.tuning.api import tune
 
 __all__ = [
     "LacError",
@@ -23,10 +24,12 @@ __all__ = [
     "robust",
     "table",
     "train",
+    "tune",
 ]
 
 _HOMES = {
     "train": "experiments.api",
+    "tune": "tuning.api",
     "table": "reports.tables",
     "load_policy": "store.policy",
     "evaluate": "evaluation.api",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class LacError(Exception):
@@ -18,6 +19,11 @@ class StoreError(LacError):
 
 class RunError(LacError):
     """Training did not finish."""
+
+
+def require_extra(extra: str, *packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise UsageError(f"That needs the {extra} extra: pip install {' '.join(packages)}")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from lac_core.reports.formats import Row
 from lac_core.reports.groups import Group
 from lac_core.reports.terminal_plot import Look
 from lac_core.store.run import LOG, Run
+from lac_core.store.status import State
 from lac_tui.figures import Entry
 from lac_tui.widgets.words import count, plain
 
@@ -74,7 +75,8 @@ def trouble(group: Group) -> Text:
     what = "is damaged" if first.problem else first.state
     name = f"{first.run.label} seed {first.run.seed}".strip()
     cause = (first.problem or first.row["cause"]).replace(f"{first.run.path}{os.sep}", "")
-    return Text.assemble(plain(f"{name}{others} {what}: ", "bold red"), plain(cause))
+    style = "bold" if what in (State.QUEUED, State.STOPPED, State.PRUNED) else "bold red"
+    return Text.assemble(plain(f"{name}{others} {what}: ", style), plain(cause))
 
 
 def _pair(name: str, value: str) -> Text:

@@ -26,6 +26,7 @@ STATE_STYLES = {
     State.QUEUED: "dim",
     State.STOPPED: "yellow",
     State.DONE: "green",
+    State.PRUNED: "dim",
 }
 _BAR_CELLS = 8
 

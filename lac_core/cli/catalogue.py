@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
-from lac_core.cli.common import FormatOption, SetOption, say, show
+from lac_core.cli.common import FormatOption, SetOption, preset_names, say, show
 from lac_core.errors import UsageError
 from lac_core.reports.formats import Format
 
 
 def presets(
-    name: Annotated[str | None, typer.Argument(help="A preset, or a TOML file.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="A preset, or a TOML file.", autocompletion=preset_names)
+    ] = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """List the presets, or print one in full as TOML."""

@@ -16,7 +16,26 @@ if TYPE_CHECKING:
     from lac_core.store.run import Run
 
 DEFAULT_OUT = Path("runs")
+#: The exit status after Ctrl-C.
+INTERRUPTED = 130
 
+
+def preset_names(incomplete: str) -> list[str]:
+    """For shell completion: the built-in presets, and TOML files."""
+    from lac_core.config.presets import catalogue
+
+    folder, slash, _ = incomplete.rpartition("/")
+    files = sorted(Path(folder + slash).glob("*.toml"))
+    return [*catalogue(), *(folder + slash + file.name for file in files)]
+
+
+PresetOption = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME|FILE.toml", help="`lac presets` lists the names.", autocompletion=preset_names
+    ),
+]
+OutOption = Annotated[Path, typer.Option(metavar="DIR", help="Where runs are stored.")]
 FormatOption = Annotated[
     Format, typer.Option("--format", "-f", case_sensitive=False, help="How to print the rows.")
 ]

@@ -17,6 +17,8 @@ from lac_core.cli.common import (
 )
 from lac_core.reports.formats import Format, Row, duration
 
+_SHARING_A_CAUSE = ("queued", "stopped", "crashed")
+
 
 def ls(paths: PathsArgument = None, form: FormatOption = Format.TEXT) -> None:
     """List runs, with their state, progress and time left."""
@@ -30,6 +32,9 @@ def ls(paths: PathsArgument = None, form: FormatOption = Format.TEXT) -> None:
         say("No runs yet. Try: lac run --preset demo")
     elif form is Format.TEXT:
         say(tally(rows))
+    for cause in dict.fromkeys(row["cause"] for row in rows if row["state"] in _SHARING_A_CAUSE):
+        if cause and form is Format.TEXT:
+            say(cause)
     for row in rows if form is Format.TEXT else ():
         if row["state"] in ("failed", "unreadable"):
             say(f"{row['path']}: {row['cause']}" if row["seed"] is not None else row["cause"])

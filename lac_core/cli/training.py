@@ -2,15 +2,18 @@
 
 import os
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lac_core.cli import resources as where
 from lac_core.cli.common import (
     DEFAULT_OUT,
+    INTERRUPTED,
     FormatOption,
+    OutOption,
     PathsArgument,
+    PresetOption,
     SetOption,
     count,
     find_runs,
@@ -24,21 +27,13 @@ if TYPE_CHECKING:
     from lac_core.experiments.launch import Launch
     from lac_core.experiments.prepare import Prepared
 
-JobsOption = Annotated[
-    int | None, typer.Option(metavar="N", help="Cores to use. Default: all that are allowed.")
-]
-DeviceOption = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where networks train.")]
 DetachOption = Annotated[
     bool, typer.Option("--detach", help="Return at once; training outlives the terminal.")
 ]
 
-_INTERRUPTED = 130
-
 
 def run(
-    preset: Annotated[
-        str, typer.Option(metavar="NAME|FILE.toml", help="`lac presets` lists the names.")
-    ],
+    preset: PresetOption,
     changes: SetOption = None,
     sweep: Annotated[
         list[str] | None,
@@ -50,9 +45,16 @@ def run(
     seeds: Annotated[
         str | None, typer.Option(metavar="1,2,3", help="A list, or a range such as 1:10.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where runs are stored.")] = DEFAULT_OUT,
-    jobs: JobsOption = None,
-    device: DeviceOption = "cpu",
+    out: OutOption = DEFAULT_OUT,
+    jobs: where.JobsOption = None,
+    device: where.DeviceOption = None,
+    slurm: where.SlurmOption = False,
+    partition: where.PartitionOption = None,
+    time: where.TimeOption = None,
+    cpus: where.CpusOption = None,
+    gpus: where.GpusOption = None,
+    memory: where.MemoryOption = None,
+    sbatch: where.SbatchOption = None,
     detach: DetachOption = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the runs, and estimate time, memory and disk.")
@@ -69,26 +71,43 @@ def run(
     from lac_core.experiments.launch import Launch
     from lac_core.experiments.prepare import prepare
 
+    resources = where.resources_of(jobs, device, slurm, partition, time, cpus, gpus, memory, sbatch)
     prepared = prepare(plan, out)
     for note in prepared.notes:
         say(f"Note: {note}")
     if dry_run:
-        _preview(prepared, jobs, form)
+        _preview(prepared, resources.workers, form)
     else:
-        _follow(Launch.of(prepared, jobs, device), detach, form)
+        _follow(Launch.of(prepared, resources), detach, form)
 
 
 def resume(
     paths: PathsArgument = None,
-    jobs: JobsOption = None,
-    device: DeviceOption = "cpu",
+    jobs: where.JobsOption = None,
+    device: where.DeviceOption = None,
+    slurm: Annotated[
+        bool | None,
+        typer.Option("--slurm/--no-slurm", help="Default: submit again what SLURM had before."),
+    ] = None,
+    partition: where.PartitionOption = None,
+    time: where.TimeOption = None,
+    cpus: where.CpusOption = None,
+    gpus: where.GpusOption = None,
+    memory: where.MemoryOption = None,
+    sbatch: where.SbatchOption = None,
     detach: DetachOption = False,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Continue stopped, crashed and failed runs from their checkpoints."""
+    from lac_core.experiments.cluster import earlier_request
     from lac_core.experiments.launch import Launch
 
-    _follow(Launch.resuming(find_runs(paths), jobs, device), detach, form)
+    runs = find_runs(paths)
+    earlier = None if slurm is False else earlier_request(runs)
+    resources = where.resources_of(
+        jobs, device, bool(slurm), partition, time, cpus, gpus, memory, sbatch, earlier
+    )
+    _follow(Launch.resuming(runs, resources), detach, form)
 
 
 def stop(paths: PathsArgument = None) -> None:
@@ -103,15 +122,15 @@ def stop(paths: PathsArgument = None) -> None:
     )
 
 
-def _preview(prepared: "Prepared", jobs: int | None, form: Format) -> None:
+def _preview(prepared: "Prepared", jobs: int, form: Format) -> None:
     from rich.filesize import decimal
 
+    from lac_core.experiments.claims import needs_training
     from lac_core.experiments.estimate import estimate
-    from lac_core.experiments.prepare import check_jobs, needs_training
     from lac_core.store.status import read_status
 
     wanted = [run for run in prepared.runs if needs_training(run)]
-    needs = estimate(wanted, check_jobs(jobs), prepared.out)
+    needs = estimate(wanted, jobs, prepared.out)
     rows = [
         {
             "run": run.title,
@@ -123,20 +142,23 @@ def _preview(prepared: "Prepared", jobs: int | None, form: Format) -> None:
     ]
     show(rows, form)
     say(
-        f"{count(len(rows), 'run')}, {len(wanted):,} to train on {count(needs.workers, 'core')}. "
-        f"Estimated time {duration(needs.seconds)}, memory {decimal(needs.memory_bytes)}, "
+        f"{count(len(rows), 'run')}, {len(wanted):,} to train on {count(needs.workers, 'core')} "
+        f"here. Estimated time {duration(needs.seconds)}, memory {decimal(needs.memory_bytes)}, "
         f"disk {decimal(needs.disk_bytes)}."
     )
 
 
 def _follow(launch: "Launch", detach: bool, form: Format) -> None:
+    from lac_core.experiments.cluster import Cluster
     from lac_core.experiments.dispatcher import interrupt_on_stop_signals
 
     common = os.path.commonpath([run.path for run in launch.runs])
     folder = shlex.quote(min(common, os.path.relpath(common), key=len))
     others = len(launch.runs) - len(launch.queued)
+    array = launch.hands.array if isinstance(launch.hands, Cluster) else ""
     say(
         f"{count(len(launch.queued), 'run')} to train in {folder}"
+        + (f", as SLURM job {array}" if array else "")
         + (f"; {others:,} already done or under way." if others else ".")
     )
     if detach:
@@ -152,8 +174,9 @@ def _follow(launch: "Launch", detach: bool, form: Format) -> None:
         with progress_display(launch.runs) as watch:
             launch.wait(watch)
     except KeyboardInterrupt:
-        say(f"Stopped and checkpointed. `lac resume {folder}` continues.")
-        raise typer.Exit(_INTERRUPTED) from None
+        stopped = f"Stopped and checkpointed. `lac resume {folder}` continues."
+        say(f"The jobs go on. `lac stop {folder}` stops them." if array else stopped)
+        raise typer.Exit(INTERRUPTED) from None
     show_table(launch.runs, form, TableRequest())
     problems = launch.problems()
     for failed, problem in problems.items():

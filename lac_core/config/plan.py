@@ -48,7 +48,7 @@ def make_plan(
     for key in fixed.keys() & (sweep or {}).keys():
         raise UsageError(f"{key} is both set and swept. Keep one of the two.")
     axes = {key: values for key, values in preset.sweep.items() if key not in fixed}
-    axes = {key: _axis(key, values) for key, values in (axes | dict(sweep or {})).items()}
+    axes = {key: axis_values(key, values) for key, values in (axes | dict(sweep or {})).items()}
     seed_list = parse_seeds(next(given for given in (seeds, preset.seeds, 1) if given is not None))
     cases = preset.cases or {"": ()}
     count = len(cases) * math.prod(map(len, axes.values())) * len(seed_list)
@@ -79,14 +79,15 @@ def make_plan(
     return Plan(preset.name, tuple(conditions.values()), seed_list, tuple(notes))
 
 
-def _kind(key: str) -> str:
+def setting_kind(key: str) -> str:
+    """Its JSON type, or "any" for a keyword of the environment. Refuses an unknown one."""
     name, dot, _ = key.partition(".")
     schema.check_name(name if name == "env_kwargs" else key)
     return "any" if dot else schema.kind(name)
 
 
 def _one_value(key: str, value: Any) -> Any:
-    kind = _kind(key)
+    kind = setting_kind(key)
     if key == "env" and isinstance(value, str):
         return anchor_env(value, Path())
     if isinstance(value, str):
@@ -94,8 +95,8 @@ def _one_value(key: str, value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _axis(key: str, values: Any) -> list[Any]:
-    kind = _kind(key)
+def axis_values(key: str, values: Any) -> list[Any]:
+    kind = setting_kind(key)
     if isinstance(values, str):
         values = parse_values(key, values, kind)
     listed = list(itertools.islice(values, MAX_RUNS + 1)) if isinstance(values, Iterable) else []
@@ -115,7 +116,7 @@ def _overlay(
             old, new = short_env(str(below["env"])), short_env(str(layer["env"]))
             notes[f"Not carried over from {old} to {new}: {', '.join(dropped)}."] = None
     for key, value in layer.items():
-        _kind(key)
+        setting_kind(key)
         name, dot, inner = key.partition(".")
         keywords = {inner: value} if dot else value
         if name == "env_kwargs" and isinstance(keywords, dict):

@@ -17,6 +17,7 @@ from lac_core.errors import UsageError, suggest
 
 MAX_FILE_BYTES = 1_000_000
 _BUILT_IN = Path(lac_presets.__file__).parent
+_NOT_PRESETS = ("protocols", "spaces")
 _NOT_SETTINGS = ("description", "extends", "seeds", "sweep", "cases")
 
 #: Settings, from the oldest ancestor on.
@@ -75,7 +76,7 @@ def toml_text(document: dict[str, Any]) -> str:
 @cache
 def _built_in() -> dict[str, dict[str, Any]]:
     """Built-in documents by name."""
-    paths = [path for path in _BUILT_IN.rglob("*.toml") if path.parent.name != "protocols"]
+    paths = [path for path in _BUILT_IN.rglob("*.toml") if path.parent.name not in _NOT_PRESETS]
     files = {path.stem: read_toml(path) for path in paths}
     return dict(sorted(entry for stem in files for entry in _expanded(stem, files)))
 

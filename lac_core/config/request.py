@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lac_core.config import schema
-from lac_core.config.plan import Plan, make_plan
+from lac_core.config.plan import Plan, make_plan, setting_kind
 from lac_core.config.presets import anchor_env, load_preset, toml_text
 from lac_core.config.values import parse_value
 from lac_core.errors import UsageError
@@ -95,7 +94,11 @@ class Request:
         }
         for key, text in fixed.items():
             name, _, keyword = key.partition(".")
-            value = anchor_env(text, Path()) if key == "env" else parse_value(key, text, _kind(key))
+            value = (
+                anchor_env(text, Path())
+                if key == "env"
+                else parse_value(key, text, setting_kind(key))
+            )
             document[name] = document.get(name, {}) | {keyword: value} if keyword else value
         return document | ({"sweep": swept} if swept else {})
 
@@ -117,12 +120,8 @@ def user_presets() -> list[Path]:
     return sorted(USER_PRESETS.glob("*.toml"))
 
 
-def _kind(key: str) -> str:
-    return "any" if "." in key else schema.kind(key)
-
-
 def _is_sweep(key: str, text: str) -> bool:
-    kind = _kind(key)
+    kind = setting_kind(key)
     if kind == "array":
         return bool(re.search(r"[\])]\s*,\s*[\[(]", text))
     if kind == "any" and text.startswith("["):

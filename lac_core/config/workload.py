@@ -7,6 +7,7 @@ from itertools import pairwise
 from lac_core.config.schema import Settings
 
 FLOAT_BYTES = 4
+_LONGEST_GRAPH = 200
 
 
 def bursts_by(settings: Settings, steps: int) -> int:
@@ -72,7 +73,25 @@ class Workload:
 
     @property
     def replay_bytes(self) -> int:
-        return FLOAT_BYTES * self.replay_rows * (2 * self.obs_size + self.action_size + 4)
+        return self.replay_rows * self._row_bytes
+
+    @property
+    def batch_bytes(self) -> int:
+        return self.settings.batch_size * self._row_bytes
+
+    @property
+    def longest_burst(self) -> int:
+        return math.ceil(self.settings.update_every * self.settings.update_ratio)
+
+    @property
+    def graph_updates(self) -> int:
+        """Updates in one CUDA graph: a whole burst, unless that is very long."""
+        return min(self.longest_burst, _LONGEST_GRAPH)
+
+    @property
+    def gpu_bytes(self) -> int:
+        """A graph keeps its batches, twice over, and their noise. So does the warm-up before it."""
+        return self.memory_bytes + 2 * 3 * self.graph_updates * self.batch_bytes
 
     @property
     def memory_bytes(self) -> int:
@@ -87,6 +106,10 @@ class Workload:
         copies = 5 if self.settings.horizon == "inf" else 4
         replay = self.replay_bytes if self.settings.keep_buffer else 0
         return FLOAT_BYTES * copies * self._parameters + 600 * self.settings.epochs + replay
+
+    @property
+    def _row_bytes(self) -> int:
+        return FLOAT_BYTES * (2 * self.obs_size + self.action_size + 4)
 
     @property
     def _parameters(self) -> int:

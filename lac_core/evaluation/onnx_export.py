@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lac_core.errors import LacError, UsageError
+from lac_core.errors import LacError, require_extra
 from lac_core.learners.policy import Actor, Floats, Policy
 from lac_core.reports.outputs import check_free, new_file
 from lac_core.store.policy import load_policy
@@ -23,11 +23,9 @@ def export(run: str | os.PathLike[str], onnx: str | os.PathLike[str], force: boo
     path = Path(onnx)
     check_free(path, force)
     policy = load_policy(run)
-    try:
-        model = _model(policy)
-        gap = _largest_gap(model, policy)
-    except ImportError:
-        raise UsageError("Export needs the onnx extra: pip install onnx onnxruntime.") from None
+    require_extra("onnx", "onnx", "onnxruntime")
+    model = _model(policy)
+    gap = _largest_gap(model, policy)
     if not gap <= TOLERANCE:
         raise LacError(
             f"The ONNX model differs from the policy by {gap:.2g} of the action range, more than "

@@ -9,6 +9,7 @@ from lac_core.config.plan import make_plan
 from lac_core.errors import RunError
 from lac_core.experiments.launch import Launch
 from lac_core.experiments.prepare import prepare
+from lac_core.experiments.resources import Resources, Slurm
 
 
 def train(
@@ -19,6 +20,7 @@ def train(
     out: str | Path = "runs",
     jobs: int | None = None,
     device: str = "cpu",
+    slurm: Mapping[str, Any] | bool = False,
     detach: bool = False,
     **settings: Any,
 ) -> list[Path]:
@@ -27,10 +29,11 @@ def train(
     Finished runs are skipped, and unfinished ones resumed. Raises `UsageError` before any run is
     created, or `RunError` if a run did not finish, once the others have.
     """
+    resources = Resources(jobs, device, Slurm.of(slurm))
     prepared = prepare(make_plan(preset, settings, sweep, seeds), out)
     for note in prepared.notes:
         warnings.warn(note, stacklevel=2)
-    launch = Launch.of(prepared, jobs, device)
+    launch = Launch.of(prepared, resources)
     if detach:
         launch.detach()
     else:

@@ -4,10 +4,10 @@ There is no daemon. A core is a lock file, and a launch that waits holds a ticke
 """
 
 import os
-import platform
 import time
 from pathlib import Path
 
+from lac_core.store.elsewhere import HOST
 from lac_core.store.files import Lock, is_held, writing
 
 QUEUE = ".lac"
@@ -20,7 +20,7 @@ def allowed_cores() -> list[int]:
 
 
 def queue_folder(out: Path) -> Path:
-    folder = out / QUEUE / platform.node()
+    folder = out / QUEUE / HOST
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -3,8 +3,8 @@
 import contextlib
 import json
 import math
+import os
 import signal
-import sys
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -18,7 +18,8 @@ from lac_core.experiments.estimate import largest_group
 from lac_core.experiments.worker import STOP_SIGNALS, Worker, stop_signals
 from lac_core.plants.probe import exit_cause
 from lac_core.store import status
-from lac_core.store.files import Lock, read_json
+from lac_core.store.elsewhere import HEARTBEAT_SECONDS
+from lac_core.store.files import Lock
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
@@ -37,19 +38,35 @@ def batch_key(run: Run) -> str:
 class Dispatcher:
     """Call `advance` until it returns False, and `close` in any case."""
 
-    def __init__(
-        self, launch: Path, lock: Lock, runs: Sequence[Run], jobs: int, device: str
-    ) -> None:
-        self._launch, self._lock, self._jobs, self._device = launch, lock, jobs, device
+    def __init__(self, launch: Path, lock: Lock, jobs: int, device: str) -> None:
+        self.launch, self.lock, self.jobs, self._device = launch, lock, jobs, device
         self._cores = Cores(launch.parent)
         self._workers: list[Worker] = []
         self._pending: dict[str, deque[Run]] = {}
-        for run in runs:
-            self._pending.setdefault(batch_key(run), deque()).append(run)
+        self._heartbeat_due = 0.0
         self.failures: dict[Path, str] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending) or any(worker.runs for worker in self._workers)
+
+    def add(self, run: Run) -> None:
+        """A run that this launch has queued."""
+        self._pending.setdefault(batch_key(run), deque()).append(run)
+
+    def serve(self) -> None:
+        """Train all runs, or until a signal to stop, and close."""
+        with contextlib.closing(self), contextlib.suppress(KeyboardInterrupt):
+            interrupt_on_stop_signals()
+            while self.advance(0.2):
+                pass
 
     def advance(self, seconds: float = 0.1) -> bool:
         """Hand out work, then wait up to `seconds` for news. Returns whether any is left."""
+        if time.monotonic() > self._heartbeat_due:
+            self._heartbeat_due = time.monotonic() + HEARTBEAT_SECONDS
+            with contextlib.suppress(OSError):
+                os.utime(self.lock.descriptor)
         self._deal()
         if not self._workers:
             time.sleep(seconds if self._pending else 0)
@@ -76,8 +93,8 @@ class Dispatcher:
         self._pending.clear()
         self._cores.wait_in_line(False)
         with contextlib.suppress(OSError):
-            self._launch.unlink()
-        self._lock.release()
+            self.launch.unlink()
+        self.lock.release()
 
     def _deal(self) -> None:
         self._drop_withdrawn()
@@ -86,9 +103,9 @@ class Dispatcher:
         donor = None if waiting else self._group_to_split()
         wanted = max(waiting, donor is not None)
         while (
-            len(idle) < wanted and len(self._workers) < self._jobs and (core := self._cores.take())
+            len(idle) < wanted and len(self._workers) < self.jobs and (core := self._cores.take())
         ):
-            idle.append(Worker(self._launch, self._lock, core, self._device))
+            idle.append(Worker(self.launch, self.lock, core, self._device))
             self._workers.append(idle[-1])
         while idle and self._pending:
             worker = idle.pop()
@@ -98,12 +115,12 @@ class Dispatcher:
         if not any(worker.asked_back for worker in self._workers):
             for worker in idle:
                 self._dismiss(worker, 0, State.STOPPED)
-        self._cores.wait_in_line(bool(self._pending) and len(self._workers) < self._jobs)
+        self._cores.wait_in_line(bool(self._pending) and len(self._workers) < self.jobs)
 
     def _drop_withdrawn(self) -> None:
         """Forget runs at the head of the queue that were stopped or deleted while they waited."""
         for key, queue in list(self._pending.items()):
-            while queue and not status.is_queued_by(queue[0].path, self._launch):
+            while queue and not status.is_queued_by(queue[0].path, self.launch):
                 queue.popleft()
             if queue:
                 break
@@ -112,7 +129,8 @@ class Dispatcher:
     def _next_group(self, hands: int) -> list[Run]:
         key, queue = next(iter(self._pending.items()))
         waiting = sum(map(len, self._pending.values()))
-        size = min(len(queue), math.ceil(waiting / hands), largest_group(queue[0], self._jobs))
+        largest = largest_group(queue[0], self.jobs, self._device)
+        size = min(len(queue), math.ceil(waiting / hands), largest)
         group = [queue.popleft() for _ in range(size)]
         if not queue:
             del self._pending[key]
@@ -139,7 +157,7 @@ class Dispatcher:
         self.failures |= failures
         self._settle([run for run in worker.runs if run.path in failures], State.FAILED)
         for run in reversed(worker.runs):
-            if run.path not in failures and status.is_queued_by(run.path, self._launch):
+            if run.path not in failures and status.is_queued_by(run.path, self.launch):
                 self._put_first(batch_key(run), run)
         worker.runs, worker.asked_back = (), False
 
@@ -180,9 +198,9 @@ class Dispatcher:
             try:
                 if run.path.exists() and (lock := status.lock_run(run.path)):
                     with lock:
-                        if status.is_left_open_by(run.path, self._launch):
+                        if status.is_left_open_by(run.path, self.launch):
                             reason = self.failures.get(run.path, cause)
-                            status.write_status(run.path, state, reason, self._launch)
+                            status.write_status(run.path, state, reason, self.launch)
                             settled.append(run)
             except StoreError as error:
                 self.failures.setdefault(run.path, str(error))
@@ -200,20 +218,3 @@ def interrupt_on_stop_signals() -> None:
 
     for number in numbers:
         signal.signal(number, interrupt)
-
-
-def _serve(launch: Path, lock: Lock) -> None:
-    """A detached launch. Its lock file holds its orders."""
-    orders, runs = read_json(launch), []
-    for folder in orders["runs"]:
-        with contextlib.suppress(StoreError):
-            runs.append(Run.open(folder))
-    dispatcher = Dispatcher(launch, lock, runs, orders["jobs"], orders["device"])
-    with contextlib.closing(dispatcher), contextlib.suppress(KeyboardInterrupt):
-        interrupt_on_stop_signals()
-        while dispatcher.advance(0.2):
-            pass
-
-
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]), Lock(int(sys.argv[2])))

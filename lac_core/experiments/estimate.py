@@ -1,6 +1,7 @@
 """What a launch will need of this machine, and whether it fits."""
 
 import math
+import os
 import shutil
 from collections.abc import Sequence
 from functools import cache
@@ -14,12 +15,17 @@ from lac_core.config.schema import validate
 from lac_core.config.workload import Workload, updates_by
 from lac_core.errors import UsageError
 from lac_core.experiments.calibrate import Speed, machine_speed
+from lac_core.experiments.resources import gpu_bytes
 from lac_core.store.run import Run
 
 #: A worker with torch and a simulator loaded, before it has members.
 WORKER_BYTES = 300_000_000
 # Larger groups gain no speed, and delay the first results.
 _GROUP_MEMBERS, _GROUP_FLOPS = 16, 2e9
+_GPU_MEMBERS = 512
+#: A generous allowance for CUDA's context and libraries, on the host and on the GPU.
+_CUDA_HOST_BYTES, _CUDA_DEVICE_BYTES = 3_000_000_000, 1_000_000_000
+_USABLE_SHARE = {"memory": 0.5, "GPU memory": 0.8}
 
 
 def _workload(run: Run) -> Workload:
@@ -33,19 +39,40 @@ def _member_bytes(run: Run) -> int:
 
 @cache
 def _machine_bytes() -> int:
-    """Physical memory, or the container's limit if that is lower."""
-    total, limit = psutil.virtual_memory().total, Path("/sys/fs/cgroup/memory.max")
-    text = limit.read_text().strip() if limit.exists() else ""
-    return min(total, int(text)) if text.isdigit() else total
+    """Physical memory, or the limit of the container or the SLURM job if that is lower."""
+    container = Path("/sys/fs/cgroup/memory.max")
+    limits = {container.read_text().strip() if container.exists() else "": 1}
+    limits[os.environ.get("SLURM_MEM_PER_NODE", "")] = 2**20
+    stated = [int(text) * unit for text, unit in limits.items() if text.isdigit() and int(text)]
+    return min([psutil.virtual_memory().total, *stated])
 
 
-def largest_group(run: Run, jobs: int) -> int:
+def _room(run: Run, device: str) -> dict[str, tuple[int, int, int]]:
+    """Of each kind of memory: the bytes that there are, a worker's need, and a run's."""
+    if device == "cpu":
+        return {"memory": (_machine_bytes(), WORKER_BYTES, _member_bytes(run))}
+    return {
+        "GPU memory": (gpu_bytes(), _CUDA_DEVICE_BYTES, _workload(run).gpu_bytes),
+        "memory": (_machine_bytes(), _CUDA_HOST_BYTES, _member_bytes(run)),
+    }
+
+
+def largest_group(run: Run, jobs: int, device: str) -> int:
     """How many runs like this one a worker should train together."""
     if not run.plant.reproducible:
         # It may keep state outside its instances, through which members would affect each other.
         return 1
-    by_memory = (_machine_bytes() / 2 / jobs - WORKER_BYTES) / _member_bytes(run)
-    return max(1, int(min(_GROUP_MEMBERS, _GROUP_FLOPS / _workload(run).update_flops, by_memory)))
+    fitting = [
+        (available * _USABLE_SHARE[kind] / jobs - worker) / member
+        for kind, (available, worker, member) in _room(run, device).items()
+    ]
+    return max(1, int(min(*fitting, _useful_group(run, device))))
+
+
+def _useful_group(run: Run, device: str) -> int:
+    if device == "cuda":
+        return _GPU_MEMBERS
+    return max(1, int(min(_GROUP_MEMBERS, _GROUP_FLOPS / _workload(run).update_flops)))
 
 
 def _conditions(runs: Sequence[Run]) -> dict[Run, int]:
@@ -56,21 +83,29 @@ def _conditions(runs: Sequence[Run]) -> dict[Run, int]:
     return {group[0]: len(group) for group in seeds.values()}
 
 
-def workers_that_fit(runs: Sequence[Run], jobs: int) -> int:
+def workers_that_fit(runs: Sequence[Run], jobs: int, device: str) -> int:
     """At most `jobs`. Refuses a run that would not fit in memory even alone."""
     for run in _conditions(runs):
-        needed, available = WORKER_BYTES + _member_bytes(run), _machine_bytes()
-        if needed > available:
-            raise UsageError(
-                f"One run of {run.title} needs {decimal(needed)} of memory, and this machine has "
-                f"{decimal(available)}. Lower buffer_size, batch_size or the layer widths."
-            )
-        jobs = min(jobs, available // needed)
+        for kind, (available, worker, member) in _room(run, device).items():
+            if (needed := worker + member) > available:
+                raise UsageError(
+                    f"One run of {run.title} needs {decimal(needed)} of {kind}, and has "
+                    f"{decimal(available)} here. Lower buffer_size, batch_size or the layer widths."
+                )
+            jobs = min(jobs, available // needed)
     return jobs
 
 
+def job_bytes(runs: Sequence[Run], jobs: int, device: str) -> int:
+    """The memory to ask of a cluster, so that no group has to be split for lack of it."""
+    share = math.ceil(len(runs) / jobs)
+    groups = (min(share, _useful_group(r, device)) * _member_bytes(r) for r in _conditions(runs))
+    worker = _CUDA_HOST_BYTES if device == "cuda" else WORKER_BYTES
+    return math.ceil(jobs * (worker + max(groups)) / _USABLE_SHARE["memory"]) + WORKER_BYTES
+
+
 def _group_size(run: Run, runs: int, jobs: int) -> int:
-    return min(largest_group(run, jobs), math.ceil(runs / jobs))
+    return min(largest_group(run, jobs, "cpu"), math.ceil(runs / jobs))
 
 
 def _peak_memory(runs: Sequence[Run], jobs: int) -> int:
@@ -78,20 +113,20 @@ def _peak_memory(runs: Sequence[Run], jobs: int) -> int:
     return min(jobs, len(runs)) * (WORKER_BYTES + max(groups, default=0))
 
 
-def _peak_disk(runs: Sequence[Run], jobs: int) -> int:
+def _peak_disk(runs: Sequence[Run], jobs: int, device: str) -> int:
     """All finished runs, and the replay of those in training at one time."""
     kept = in_training = 0
     for run, seeds in _conditions(runs).items():
         sizes = _workload(run)
         kept += seeds * sizes.finished_bytes
-        at_once = min(len(runs), jobs * largest_group(run, jobs))
+        at_once = min(len(runs), jobs * largest_group(run, jobs, device))
         in_training = max(in_training, at_once * sizes.replay_bytes)
     return kept + in_training
 
 
-def check_disk(runs: Sequence[Run], jobs: int, out: Path) -> None:
+def check_disk(runs: Sequence[Run], jobs: int, device: str, out: Path) -> None:
     existing = next(folder for folder in (out, *out.parents) if folder.exists())
-    needed, free = _peak_disk(runs, jobs), shutil.disk_usage(existing).free
+    needed, free = _peak_disk(runs, jobs, device), shutil.disk_usage(existing).free
     if needed > free:
         raise UsageError(
             f"These runs need {decimal(needed)} of disk, and {existing} has {decimal(free)} free. "
@@ -107,11 +142,12 @@ class Estimate(NamedTuple):
 
 
 def estimate(runs: Sequence[Run], jobs: int, out: Path) -> Estimate:
-    """What training `runs` from their first step takes. Refuses what cannot fit."""
-    jobs = workers_that_fit(runs, jobs)
-    check_disk(runs, jobs, out)
+    """What training `runs` on this CPU from their first step takes. Refuses what cannot fit."""
+    jobs = workers_that_fit(runs, jobs, "cpu")
+    check_disk(runs, jobs, "cpu", out)
     seconds = _wall_seconds(runs, jobs, machine_speed())
-    return Estimate(min(jobs, len(runs)), seconds, _peak_memory(runs, jobs), _peak_disk(runs, jobs))
+    memory, disk = _peak_memory(runs, jobs), _peak_disk(runs, jobs, "cpu")
+    return Estimate(min(jobs, len(runs)), seconds, memory, disk)
 
 
 def _wall_seconds(runs: Sequence[Run], jobs: int, speed: Speed) -> float:

@@ -1,22 +1,17 @@
 """Turn a plan into runs, and refuse what cannot work, before anything is written."""
 
 import json
-import subprocess
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from lac_core.config.plan import Plan
 from lac_core.config.presets import short_env
 from lac_core.config.schema import Settings
-from lac_core.errors import StoreError, UsageError
-from lac_core.experiments.cores import allowed_cores
+from lac_core.errors import UsageError
 from lac_core.plants.facts import PlantFacts, PlantReport, PlantSource
 from lac_core.plants.probe import probe
 from lac_core.store.create import Layout, condition_id, provenance
-from lac_core.store.metrics import read_metrics
-from lac_core.store.run import POLICY, Run
-from lac_core.store.status import State, read_status
+from lac_core.store.run import Run
 
 
 @dataclass(frozen=True)
@@ -29,8 +24,11 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(plan: Plan, out: str | Path) -> Prepared:
-    """Try each environment of the plan, and name each run's folder."""
+def prepare(plan: Plan, out: str | Path, tried: dict[str, PlantReport] | None = None) -> Prepared:
+    """Try each environment of the plan, and name each run's folder.
+
+    `tried` keeps the reports from one call to the next.
+    """
     out = Path(out).expanduser().absolute()
     if not all(condition.settings.env for condition in plan.conditions):
         raise UsageError(
@@ -40,8 +38,9 @@ def prepare(plan: Plan, out: str | Path) -> Prepared:
     in_use = [condition.settings.in_use() for condition in plan.conditions]
     sources = [PlantSource.of(settings, str(Path.cwd())) for settings in in_use]
     keys = [json.dumps(asdict(source), sort_keys=True) for source in sources]
-    distinct = dict(zip(keys, sources, strict=True))
-    reports = dict(zip(distinct, probe(list(distinct.values())), strict=True))
+    reports = {} if tried is None else tried
+    if new := {key: each for key, each in zip(keys, sources, strict=True) if key not in reports}:
+        reports.update(zip(new, probe(list(new.values())), strict=True))
 
     layout, origin = Layout(out, plan.name), provenance()
     runs, code, notes = [], {}, dict.fromkeys(plan.notes)
@@ -73,32 +72,3 @@ def _usable(report: PlantReport, settings: Settings, notes: dict[str, None]) -> 
                 "for each, or set obs_scaling=running."
             )
     return report.facts
-
-
-def needs_training(run: Run) -> bool:
-    """Not in anyone's hands, and not done. A done run that lost a file gets it back by resuming."""
-    state = read_status(run.path).state
-    if state is not State.DONE:
-        return not state.live
-    try:
-        read_metrics(run.path, Run.open(run.path).settings["epochs"])
-    except StoreError:
-        return True
-    return not (run.path / POLICY).exists()
-
-
-def check_jobs(jobs: int | None) -> int:
-    """The number of workers to use: `jobs`, within the cores that this process is allowed."""
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"--jobs must be at least 1, not {jobs}.")
-    return min(jobs or sys.maxsize, len(allowed_cores()))
-
-
-def check_device(device: str) -> None:
-    if device not in ("cpu", "cuda"):
-        raise UsageError(f"--device must be cpu or cuda, not {device!r}.")
-    test = "import sys, torch; sys.exit(not torch.cuda.is_available())"
-    if device == "cuda" and subprocess.run([sys.executable, "-P", "-c", test]).returncode:
-        raise UsageError(
-            "PyTorch sees no GPU here. Use --device cpu, or install a CUDA build of torch."
-        )

@@ -176,10 +176,10 @@ class Learner(ABC):
         self._optimisers["actor"].rates.copy_(rates[:, 1:2])
         self._optimisers["duals"].rates[:, :2] = rates[:, 2:]
 
-    def export(self, network: Mlp) -> Network:
-        """A NumPy copy of a stack of networks."""
-        layers = [weights.cpu().numpy().transpose(0, 2, 1) for weights in network.weights]
-        return [(layer[:, :-1].copy(), layer[:, -1:].copy()) for layer in layers]
+    def export(self, network: Mlp, which: int | slice = slice(None)) -> Network:
+        """A NumPy copy of a stack of networks, or of one of them."""
+        layers = [weights[which].cpu().numpy().mT for weights in network.weights]
+        return [(layer[..., :-1, :].copy(), layer[..., -1:, :].copy()) for layer in layers]
 
     def state(self, member: int) -> dict[str, Floats]:
         return {name: tensor.cpu().numpy() for name, tensor in self._state(member).items()}

@@ -36,9 +36,13 @@ class Actor:
     def scaled(self, obs: Floats) -> Floats:
         return (obs - self.obs_offset) / self.obs_scale
 
+    def heads(self, scaled: Floats) -> Floats:
+        """μ, then log σ."""
+        return _evaluate(self.network, scaled)
+
     def unit_action(self, obs: Floats, noise: Floats | None = None) -> Floats:
         """The action in [−1, 1]: tanh μ, or tanh(μ + σ · noise)."""
-        heads, size = _evaluate(self.network, self.scaled(obs)), len(self.action_low)
+        heads, size = self.heads(self.scaled(obs)), len(self.action_low)
         if noise is None:
             return np.tanh(heads[..., :size])
         log_sigma = np.minimum(

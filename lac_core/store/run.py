@@ -17,6 +17,8 @@ FORMAT_VERSION = 1
 RECORD, CONFIG, PLANT_COPY = "run.json", "config.toml", "plant.py"
 STATUS, PROGRESS, LOCK, STOP = "status.json", "progress.json", "lock", "stop"
 METRICS, LOG, POLICY, CHECKPOINT = "metrics.jsonl", "log.txt", "policy.safetensors", "checkpoint"
+#: Beside the launch file of a SLURM job: its runs, and how to train them.
+JOB_ORDERS = "orders.json"
 
 _ALWAYS_SET = {"algo": str, "env": str, "epochs": int, "steps_per_epoch": int}
 

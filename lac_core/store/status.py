@@ -1,11 +1,13 @@
-"""A run's state. What was last written counts only while the lock behind it is held."""
+"""A run's state. What was last written counts only while its writer shows a sign of life."""
 
 import os
 import time
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
+from lac_core.store.elsewhere import HOST, find_job, has_heartbeat, is_job
 from lac_core.store.files import Lock, is_held, read_json, write_json, writing
 from lac_core.store.run import LOCK, LOG, PROGRESS, STATUS, STOP
 
@@ -19,6 +21,8 @@ class State(StrEnum):
     STOPPED = "stopped"
     FAILED = "failed"
     CRASHED = "crashed"
+    #: Ended for good by `lac tune`.
+    PRUNED = "pruned"
     DONE = "done"
 
     @property
@@ -29,10 +33,11 @@ class State(StrEnum):
 @dataclass(frozen=True)
 class Status:
     state: State
-    #: Why the run failed or crashed.
+    #: Why the run failed, crashed or waits.
     cause: str = ""
     #: The lock of the launch that queued it.
     launch: str = ""
+    is_elsewhere: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,25 +56,56 @@ _CRASHED = Status(State.CRASHED, KILLED)
 
 def read_status(folder: Path) -> Status:
     written = read_json(folder / STATUS)
-    while True:
-        state, launch = written.get("state"), str(written.get("launch", ""))
-        if state not in list(State):
-            return _CRASHED
-        holder = folder / (LOCK if state == State.RUNNING else launch)
-        if not State(state).live or is_held(holder):
-            return Status(State(state), str(written.get("cause", "")), launch)
+    while written.get("state") in list(State):
+        claimed = _as_written(written)
+        status = _verified(folder, claimed) if claimed.state.live else claimed
+        if status.state.live or not claimed.state.live:
+            return status
         # The holder may have written its last word between our two looks.
         before, written = written, read_json(folder / STATUS)
         if written == before:
-            return _CRASHED
+            return status
+    return _CRASHED
+
+
+def _as_written(written: dict[str, Any]) -> Status:
+    cause, launch = (str(written.get(key, "")) for key in ("cause", "launch"))
+    return Status(State(written["state"]), cause, launch, written.get("host", HOST) != HOST)
+
+
+def _verified(folder: Path, claimed: Status) -> Status:
+    launch, is_running = folder / claimed.launch, claimed.state is State.RUNNING
+    if is_held(folder / LOCK if is_running else launch):
+        return claimed
+    if not is_job(launch):
+        return claimed if claimed.is_elsewhere and has_heartbeat(launch) else _CRASHED
+    if not (job := find_job(launch)):
+        logs = os.path.normpath(launch.parent.parent)
+        cause = f"Its SLURM job has ended; see {logs}. `lac resume` continues it."
+        return Status(State.CRASHED if is_running else State.STOPPED, cause)
+    is_waiting = job.state == "PENDING"
+    if is_running and not is_waiting and claimed.is_elsewhere and has_heartbeat(launch):
+        return claimed
+    reason = (
+        f"SLURM job {job.id} waits: {job.reason}." if is_waiting and job.reason != "None" else ""
+    )
+    return Status(State.QUEUED, reason, claimed.launch, is_elsewhere=True)
 
 
 def write_status(folder: Path, state: State, cause: str = "", launch: Path | None = None) -> None:
     """The caller holds the run's lock."""
+    if state is State.STOPPED and launch and is_job(launch) and not stop_requested(folder):
+        # SLURM may bring the job back. If it does not, this reads as stopped.
+        state = State.QUEUED
     relative = os.path.relpath(launch.resolve(), folder.resolve()) if launch else ""
-    data = {"state": state, "cause": cause, "launch": relative, "time": time.time()}
+    data = {"state": state, "cause": cause, "launch": relative, "host": HOST, "time": time.time()}
     # A live state reads as crashed after a power cut whether or not it reached the disk.
     write_json(folder / STATUS, data, durable=state in (State.DONE, State.FAILED))
+
+
+def last_launch(folder: Path) -> Path:
+    """The file of the launch that last had the run, whether or not that file is still there."""
+    return Path(os.path.normpath(folder.resolve() / str(read_json(folder / STATUS).get("launch"))))
 
 
 def is_queued_by(folder: Path, launch: Path) -> bool:
@@ -86,6 +122,9 @@ def is_left_open_by(folder: Path, launch: Path) -> bool:
 
 def lock_run(folder: Path) -> Lock | None:
     """The right to write a run, or None if it is in training."""
+    status = read_status(folder)
+    if status.state is State.RUNNING and status.is_elsewhere:
+        return None
     deadline = time.monotonic() + LOCK_PATIENCE
     while not (lock := Lock.acquire(folder / LOCK, 0.02)):
         if time.monotonic() > deadline or read_status(folder).state is State.RUNNING:

@@ -1,6 +1,7 @@
 """Each member's ring of transitions, and their finite-horizon targets."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lac_core.learners.policy import Floats
 
@@ -44,15 +45,16 @@ class Replay:
         steps = np.arange(start + skipped, start + len(rows))
         self.rows[member, steps % self.capacity] = rows[skipped:]
 
-    def sample(self, member: int, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        """Rows drawn uniformly, with replacement, from those whose target is known."""
-        self._settle(member)
+    def draw(
+        self, member: int, rng: np.random.Generator, shape: tuple[int, ...]
+    ) -> NDArray[np.int64]:
+        """Places drawn uniformly, with replacement, from the rows that are settled."""
         # Unlike `integers`, `random` gives the same stream however the draws are split up.
         offsets = (rng.random(shape) * (self._settled[member] - self.oldest)).astype(np.int64)
-        rows: Floats = self.rows[member].take((self.oldest + offsets) % self.capacity, axis=0)
-        return rows
+        return (self.oldest + offsets) % self.capacity if self.oldest else offsets
 
-    def _settle(self, member: int) -> None:
+    def settle(self, member: int) -> None:
+        """Work out the targets that have become known."""
         rows, start = self.rows[member], max(self._settled[member], self.oldest)
         places = np.arange(start, self.steps) % self.capacity
         costs, goes_on = rows[places, self.cost], rows[places, self.ended] == 0

@@ -1,6 +1,5 @@
 """The one training loop: step, update in bursts, test after each epoch."""
 
-import math
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,20 +9,18 @@ import torch
 
 from lac_core.config.schema import Settings
 from lac_core.config.workload import Workload, rate_factor, updates_by
-from lac_core.learners.learner import Batch
 from lac_core.learners.losses import LEARNERS, Lac
-from lac_core.learners.policy import Actor, Floats, Network, Policy
+from lac_core.learners.policy import Actor, Floats, Policy
 from lac_core.plants.batch import EnvBatch, Fault
 from lac_core.plants.facts import PlantFacts, PlantSource
+from lac_core.training.accelerator import DeviceActor, GraphedBursts
+from lac_core.training.bursts import Bursts
 from lac_core.training.collector import Collector
 from lac_core.training.replay import Replay
 from lac_core.training.roster import Roster
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator
 from lac_core.training.testing import run_tests
-
-# Batches are drawn for several updates at once, within these bounds on pause and memory.
-_CHUNK_FLOPS, _CHUNK_BYTES = 8e9, 4e6
 
 
 class Trainer:
@@ -40,10 +37,7 @@ class Trainer:
         self.settings = settings = members[0]
         self._seeds, self._facts, count = seeds, facts, len(seeds)
         self._box = np.array(facts.action_low, np.float32), np.array(facts.action_high, np.float32)
-        weights, self._replay_rngs, self._noise_rngs = (
-            [generator(seed, purpose) for seed in seeds]
-            for purpose in (Purpose.WEIGHTS, Purpose.REPLAY, Purpose.UPDATE_NOISE)
-        )
+        weights = [generator(seed, Purpose.WEIGHTS) for seed in seeds]
         self.learner = LEARNERS[settings.algo](
             members, facts.obs_size, self._box, weights, torch.device(device)
         )
@@ -56,10 +50,9 @@ class Trainer:
         self._scaling = ObsScaling(settings, count, facts.obs_size)
         self._collector = Collector(members, seeds, source, facts, self.replay, self.roster)
         self._test_envs = EnvBatch(source, facts.episode_steps, count * settings.test_episodes)
-        batch_bytes = settings.batch_size * self.replay.rows[:, 0].nbytes
-        self._chunk = math.ceil(
-            min(_CHUNK_FLOPS / (count * workload.update_flops), _CHUNK_BYTES / batch_bytes)
-        )
+        self._on_gpu = device == "cuda"
+        bursts = GraphedBursts if self._on_gpu else Bursts
+        self._bursts = bursts(self.learner, self.replay, self._scaling, seeds, workload)
 
         self.epochs = self.updates = 0
         #: For each member, one row of metrics an epoch.
@@ -87,7 +80,7 @@ class Trainer:
         while not self.finished and self.roster.active.any():
             due = updates_by(settings, self.steps)
             if self.updates < due:
-                self._update(min(self._chunk, due - self.updates))
+                self._update(min(self._bursts.chunk, due - self.updates))
                 if self.updates == due:
                     actor = self._actor()
             elif self.steps == (self.epochs + 1) * settings.steps_per_epoch:
@@ -102,16 +95,17 @@ class Trainer:
         self._test_envs.close()
 
     def _actor(self) -> Actor:
-        network = self.learner.export(self.learner.actor)
-        return Actor(network, self._scaling.offset, self._scaling.scale, *self._box)
+        units = self._scaling.offset, self._scaling.scale, *self._box
+        if self._on_gpu:
+            return DeviceActor([], *units, self.learner.actor)
+        return Actor(self.learner.export(self.learner.actor), *units)
 
     def _update(self, count: int) -> None:
         self._scaling.refresh(self.steps)
         self.learner.set_rate_factor(rate_factor(self.settings, self.steps))
-        results = [self.learner.update(batch) for batch in self._batches(count)]
+        metrics = self._bursts.run(count, self.roster.present())
         self.updates += count
-        for name in sorted(results[0], key=lambda name: name != "critic_loss"):
-            values = torch.stack([result[name] for result in results])[:, :, 0].cpu().numpy()
+        for name, values in sorted(metrics.items(), key=lambda item: item[0] != "critic_loss"):
             # Summed one by one, so that the size of a chunk cannot change the rounding.
             before = self._update_sums.get(name, np.zeros(values.shape[1]))
             self._update_sums[name] = np.vstack([before, values]).cumsum(0)[-1]
@@ -121,23 +115,6 @@ class Trainer:
                     "inputs and the cost (obs_scaling, cost_scale, cost_transform)."
                 )
                 self.roster.fail(member, f"In the updates after step {self.steps:,}", Fault(cause))
-
-    def _batches(self, count: int) -> Iterator[Batch]:
-        replay, size, members = self.replay, self.settings.batch_size, len(self._seeds)
-        rows = np.zeros((members, count, replay.rows.shape[2], size), np.float32)
-        noise = np.zeros(
-            (members, count, self.learner.draws, self._facts.action_size, size), np.float32
-        )
-        for member in self.roster.present():
-            rows[member] = replay.sample(member, self._replay_rngs[member], (count, size)).mT
-            self._noise_rngs[member].standard_normal(dtype=np.float32, out=noise[member])
-        for obs in (rows[:, :, replay.obs], rows[:, :, replay.next_obs]):
-            obs -= self._scaling.offset[..., None]
-            obs /= self._scaling.scale[..., None]
-        device = self.learner.device
-        fields = torch.from_numpy(rows).to(device)[:, :, :-1].split(replay.widths, dim=2)
-        draws = torch.from_numpy(noise).to(device).transpose(0, 2)
-        return map(Batch, *(field.unbind(1) for field in (*fields, draws)))
 
     def _end_epoch(self, actor: Actor) -> Iterator[None]:
         settings, epoch = self.settings, self.epochs + 1
@@ -173,17 +150,12 @@ class Trainer:
 
     def policy(self, member: int) -> Policy:
         """One member's controller as it is now."""
-
-        def one(stack: Network, index: int) -> Network:
-            return [(weights[index], biases[index]) for weights, biases in stack]
-
-        stack, copies = self._actor(), self.learner.critic.copies
-        critics = self.learner.export(self.learner.critic)
-        lyapunov = range(copies) if isinstance(self.learner, Lac) else ()
-        scaling = stack.obs_offset[member], stack.obs_scale[member]
+        learner, copies = self.learner, self.learner.critic.copies
+        lyapunov = range(copies) if isinstance(learner, Lac) else ()
+        scaling = self._scaling.offset[member], self._scaling.scale[member]
         return Policy(
-            Actor(one(stack.network, member), *scaling, *self._box),
-            [one(critics, member * copies + copy) for copy in lyapunov],
+            Actor(learner.export(learner.actor, member), *scaling, *self._box),
+            [learner.export(learner.critic, member * copies + copy) for copy in lyapunov],
             self.settings.critic_actions == "env",
             tuple(self._facts.action_shape),
             tuple(self._facts.obs_shape),
@@ -234,4 +206,5 @@ class Trainer:
         return arrays | ({"cost.worst": charge.worst} if charge else {})
 
     def _streams(self, member: int) -> list[np.random.Generator]:
-        return [self._collector.rngs[member], self._replay_rngs[member], self._noise_rngs[member]]
+        streams = self._collector.rngs, self._bursts.replay_rngs, self._bursts.noise_rngs
+        return [rngs[member] for rngs in streams]

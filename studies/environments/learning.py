@@ -12,8 +12,8 @@ from studies.bench import SEEDS, Bench
 EPISODES = 50
 #: Presets, and their seeds. Those that take minutes a seed get one.
 PRESETS = {
-    # Earlier recipes were judged on seeds 1 to 10, so those are not fresh.
-    "cartpole-tracking-fast": (11, 12, 13, 14, 15),
+    # Earlier recipes were judged on seeds 1 to 15, so those are not fresh.
+    "cartpole-tracking-fast": (16, 17, 18, 19, 20),
     "ex3ekf-fast": SEEDS[:3],
     "ant-fast": SEEDS[:1],
     "halfcheetah-fast": SEEDS,

@@ -102,6 +102,14 @@ class KilledWhileWriting(Integrator):
                 os.kill(os.getpid(), signal.SIGKILL)
 
 
+class Braked(Integrator):
+    """Crawls while a file named `brake` is in the working directory."""
+
+    def step(self, action):
+        time.sleep(0.01 * Path("brake").exists())
+        return super().step(action)
+
+
 class Keyed(Integrator):
     observation_space = Dict(x=Box(-np.inf, np.inf, (1,)), extra=Box(-np.inf, np.inf, (2, 2)))
 

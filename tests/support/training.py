@@ -21,13 +21,13 @@ TINY = {
 }
 
 
-def make_trainer(seeds=(1,), members=None, **changes):
+def make_trainer(seeds=(1,), members=None, device="cpu", **changes):
     """`members` holds each member's own settings."""
     from lac_core.training.trainer import Trainer
 
     settings = [validate(TINY | changes | own) for own in members or [{}] * len(seeds)]
     source = PlantSource.of(settings[0].model_dump(), str(Path.cwd()))
-    return Trainer(settings, seeds, source, check_plant(source, 1).facts)
+    return Trainer(settings, seeds, source, check_plant(source, 1).facts, device)
 
 
 def trained(seeds=(1,), members=None, **changes):

@@ -12,7 +12,8 @@ def add(replay, cost, ended):
 
 def targets(replay):
     """By step, for every step that can be drawn."""
-    rows = replay.sample(0, np.random.default_rng(0), (2000,))
+    replay.settle(0)
+    rows = replay.rows[0, replay.draw(0, np.random.default_rng(0), (2000,))]
     return dict(zip(rows[:, 0].astype(int).tolist(), rows[:, replay.target].tolist(), strict=True))
 
 

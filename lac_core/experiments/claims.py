@@ -1,0 +1,48 @@
+"""Which runs need training, and how a launch makes them its own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from lac_core.errors import StoreError
+from lac_core.store.create import write_record
+from lac_core.store.files import writing
+from lac_core.store.metrics import read_metrics
+from lac_core.store.run import POLICY, STOP, Run
+from lac_core.store.status import State, lock_run, read_status, write_status
+
+#: The plant file's text, by condition. None if the runs exist already.
+Code = Mapping[str, str | None] | None
+
+
+def needs_training(run: Run) -> bool:
+    """Not in anyone's hands, and not over. A done run that lost a file gets it back by resuming."""
+    state = read_status(run.path).state
+    if state is not State.DONE:
+        return not state.live and state is not State.PRUNED
+    try:
+        read_metrics(run.path, Run.open(run.path).settings["epochs"])
+    except StoreError:
+        return True
+    return not (run.path / POLICY).exists()
+
+
+def enqueue(run: Run, launch: Path, code: Code) -> bool:
+    """Create the run if it is new, and queue it. False if another launch came first."""
+    with writing(run.path):
+        run.path.mkdir(parents=True, exist_ok=True)
+    if not (lock := lock_run(run.path)):
+        return False
+    with lock:
+        # Holding the lock would make a crashed run look as if it were running.
+        state = read_status(run.path).state
+        if state is not State.RUNNING and not needs_training(run):
+            return False
+        if code is not None:
+            try:
+                Run.open(run.path)
+            except StoreError:
+                write_record(run, code[run.condition])
+        with writing(run.path / STOP):
+            (run.path / STOP).unlink(missing_ok=True)
+        write_status(run.path, State.QUEUED, launch=launch)
+    return True

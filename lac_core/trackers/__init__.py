@@ -1,0 +1,1 @@
+"""Feed TensorBoard and Weights & Biases from run folders."""

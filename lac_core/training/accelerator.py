@@ -1,0 +1,88 @@
+"""What training does differently on a GPU: a copy of the replay there, graphs, and acting there."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lac_core.config.workload import Workload
+from lac_core.learners.mlp import Mlp
+from lac_core.learners.policy import Actor, Floats
+from lac_core.training.bursts import Bursts
+
+_DRAWING_THREADS = 8
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_DRAWING_THREADS)
+
+
+class DeviceBursts(Bursts):
+    """For a device with memory of its own. The host's replay stays, for checkpoints."""
+
+    _copied_steps = 0
+
+    def _chunk(self, workload: Workload, members: int) -> int:
+        return workload.graph_updates
+
+    def _draw_all(self, count: int, members: Sequence[int]) -> None:
+        # NumPy draws without the GIL, and each member has its own streams.
+        list(_threads().map(partial(self._draw, count), members))
+        for tensor, source in zip(self._inputs, self._host_inputs, strict=True):
+            tensor.copy_(source)
+        replay, device = self._replay, self._learner.device
+        # The last rows that were copied have got their targets since.
+        start = max(replay.oldest, self._copied_steps - replay.horizon)
+        places = np.arange(start, replay.steps) % replay.capacity
+        new_rows = torch.from_numpy(replay.rows[:, places]).to(device)
+        self._rows.index_copy_(1, torch.from_numpy(places).to(device), new_rows)
+        self._copied_steps = replay.steps
+
+
+class GraphedBursts(DeviceBursts):
+    """Each length of burst is recorded once as a CUDA graph, and then replayed with one launch."""
+
+    _is_warm = False
+
+    @cached_property
+    def _graphs(self) -> dict[int, tuple[torch.cuda.CUDAGraph, dict[str, Tensor]]]:
+        return {}
+
+    @cached_property
+    def _stream(self) -> torch.cuda.Stream:
+        return torch.cuda.Stream()
+
+    def _launch(self, count: int) -> dict[str, Tensor]:
+        if not self._is_warm:
+            # Libraries and buffers must be set up before a capture, and off the default stream.
+            torch.cuda.synchronize()
+            with torch.cuda.stream(self._stream):
+                metrics = self._updates(count)
+            torch.cuda.synchronize()
+            self._is_warm = True
+            return metrics
+        if count not in self._graphs:
+            # Graphs may share memory, because each one's results are read before the next runs.
+            pool = next((graph.pool() for graph, _ in self._graphs.values()), None)
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, pool, self._stream):
+                self._graphs[count] = graph, self._updates(count)
+        graph, metrics = self._graphs[count]
+        graph.replay()
+        return metrics
+
+
+@dataclass(frozen=True)
+class DeviceActor(Actor):
+    """Acts through the learner's own network: 75 actors are 20 MB, too much to read each step."""
+
+    mlp: Mlp
+
+    def heads(self, scaled: Floats) -> Floats:
+        inputs = torch.from_numpy(scaled).to(self.mlp.params.device)
+        return self.mlp(inputs.mT).cpu().numpy().mT

@@ -1,0 +1,1 @@
+"""Search for good settings, with trials that are ordinary runs."""

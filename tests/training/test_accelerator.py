@@ -1,0 +1,87 @@
+"""The GPU's path: as much as a CPU can check, and the rest where there is a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from lac_core.config.workload import Workload
+from lac_core.learners.losses import LEARNERS
+from lac_core.training import trainer as trainer_module
+from lac_core.training.accelerator import DeviceActor, DeviceBursts
+from support.commands import ENDLESS, epochs_written, folders, lac, rows, wait_for, write_preset
+from support.training import make_trainer, timeless, trained, weights
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+RECIPES = [
+    {"horizon": 7, "buffer_size": 90, "update_ratio": 0.3, "obs_scaling": "running"},
+    {"algo": "sac", "horizon": "inf", "huber": 2},
+    {"algo": "latc", "horizon": "inf", "actor_states": "both", "buffer_size": 10},
+]
+
+
+class Apart(DeviceBursts):
+    """On a CPU, with memory of its own."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._rows = self._rows.clone()
+        self._inputs = [tensor.clone() for tensor in self._inputs]
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_copy_of_the_replay_gives_the_same_batches(recipe, monkeypatch):
+    shared = trained((1, 2, 3), **recipe)
+    monkeypatch.setattr(trainer_module, "Bursts", Apart)
+    apart = trained((1, 2, 3), **recipe)
+    assert isinstance(apart._bursts, Apart)
+    assert [weights(apart, m) for m in range(3)] == [weights(shared, m) for m in range(3)]
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_burst_needs_no_value_from_the_device(recipe):
+    # The meta device has shapes and no values: what a CUDA graph cannot record raises there.
+    host = trained((1, 2), epochs=1, **recipe)
+    members, rngs = [host.settings] * 2, np.random.default_rng(0).spawn(2)
+    learner = LEARNERS[host.settings.algo](members, 1, host._box, rngs, torch.device("meta"))
+    bursts = DeviceBursts(
+        learner, host.replay, host._scaling, (1, 2), Workload(host.settings, 1, 1)
+    )
+    bursts._draw_all(3, [0, 1])
+    metrics = bursts._updates(3)
+    assert {(values.device.type, values.shape) for values in metrics.values()} == {("meta", (3, 2))}
+
+
+def test_acting_through_the_learners_network_gives_the_same_actions():
+    trainer = trained((1, 2), env="lac/GRN-v0", max_episode_steps=20, obs_scaling="running")
+    host = trainer._actor()
+    device = DeviceActor([], host.obs_offset, host.obs_scale, *trainer._box, trainer.learner.actor)
+    obs = trainer.replay.rows[:, :5, trainer.replay.obs]
+    noise = np.random.default_rng(0).standard_normal((2, 5, 3), np.float32)
+    np.testing.assert_allclose(device.unit_action(obs, noise), host.unit_action(obs, noise), 1e-4)
+
+
+@needs_gpu
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_graphs_learn_what_the_cpu_learns(recipe):
+    on_cpu, on_gpu = trained((1, 2), **recipe), make_trainer((1, 2), device="cuda", **recipe)
+    for _ in on_gpu.work():
+        pass
+    assert on_gpu._bursts._graphs
+    for ours, theirs in zip(on_gpu.history, on_cpu.history, strict=True):
+        assert timeless(ours) == [pytest.approx(row, 0.02, 1e-3) for row in timeless(theirs)]
+
+
+@needs_gpu
+def test_a_sweep_is_one_batch_on_a_gpu_and_resumes_on_a_cpu(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sweep = "--sweep", "alpha3=0.1:1:0.1", "--seeds", "1,2"
+    lac(*write_preset(), *ENDLESS, *sweep, "--device", "cuda", "--detach")
+    try:
+        wait_for(lambda: epochs_written(folders()[0]) > 2)
+        lac("stop")
+        assert "(cuda, one of 20 " in (folders()[0] / "log.txt").read_text()
+        reached = rows("ls")[0]["epoch"]
+        lac("resume", folders()[0], "--detach")
+        wait_for(lambda: epochs_written(folders()[0]) > reached + 2)
+    finally:
+        lac("stop")
