@@ -3,10 +3,9 @@
 It needs no GPU, and says nothing of one: python benchmarks/gpu_host.py
 """
 
-import os
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -29,11 +28,15 @@ from lac_core.training.accelerator import DeviceBursts
 from lac_core.training.collector import Collector
 
 _METRICS = ("critic_loss", "actor_loss", "entropy", "beta", "lambda", "delta")
-seconds: Counter[str] = Counter()
+seconds: defaultdict[str, float] = defaultdict(float)
 
 
 class Idle(DeviceBursts):
-    def _launch(self, count: int) -> dict[str, torch.Tensor]:
+    def _draw(self, count: int, member: int, settled: range) -> None:
+        # Two launches for each member, as on a GPU, but with next to nothing to fill.
+        super()._draw(0, member, settled)
+
+    def _execute(self, count: int) -> dict[str, torch.Tensor]:
         return dict.fromkeys(_METRICS, torch.zeros(count, len(self.replay_rngs)))
 
 
@@ -70,7 +73,7 @@ def measure(out: Path) -> Iterator[tuple[str, float]]:
         patch.object(trainer.Trainer, "_actor", steady),
         patch.object(session, "_enter"),
         patch.object(Collector, "step", timed("stepping", Collector.step)),
-        patch.object(Idle, "run", timed("drawing batches", Idle.run)),
+        patch.object(Idle, "run", timed("preparing bursts", Idle.run)),
         patch.object(session, "save", timed("checkpoints", session.save)),
     ):
         training = session.Session(launch, "cpu", lambda: None)
@@ -79,8 +82,8 @@ def measure(out: Path) -> Iterator[tuple[str, float]]:
         total = time.perf_counter() - start
     assert not training.failures, training.failures
     yield from seconds.items()
-    yield "tests, logging and start-up", total - seconds.total()
-    yield f"all, on {len(os.sched_getaffinity(0))} cores", total
+    yield "tests, logging and start-up", total - sum(seconds.values())
+    yield "all", total
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Train a group of runs in this process, and keep their folders up to date."""
 
 import contextlib
+import math
 import os
 import platform
 import time
@@ -25,6 +26,8 @@ from lac_core.training.trainer import Trainer
 
 _POLL_SECONDS, _PROGRESS_SECONDS = 0.2, 1.0
 CHECKPOINT_SECONDS = float(os.environ.get("LAC_CHECKPOINT_SECONDS", 30))
+#: A larger group, as on a GPU, writes less often, or its files would take much of its time.
+_MEMBERS_AT_FULL_RATE = 16
 
 
 @dataclass(eq=False)
@@ -140,13 +143,14 @@ class Session:
     def _work(self, trainer: Trainer) -> None:
         began = polled = saved = time.monotonic()
         reported, first_step = 0.0, trainer.steps
+        slack = math.ceil(len(self._members) / _MEMBERS_AT_FULL_RATE)
         for _ in trainer.work():
             now = time.monotonic()
-            if now < polled + _POLL_SECONDS:
+            if now < polled + slack * _POLL_SECONDS:
                 continue
             polled = now
             self._record(trainer)
-            if now >= reported + _PROGRESS_SECONDS:
+            if now >= reported + slack * _PROGRESS_SECONDS:
                 reported = now
                 self._report(trainer, _seconds_left(trainer, first_step, now - began))
             interruption = self._interruption()
@@ -154,7 +158,7 @@ class Session:
                 stopped = State.STOPPED if status.stop_requested(member.run.path) else None
                 if state := stopped or interruption:
                     self._finish(trainer, member, state)
-            if now >= saved + CHECKPOINT_SECONDS:
+            if now >= saved + slack * CHECKPOINT_SECONDS:
                 saved = now
                 # Those who left still cost arithmetic, until the rest form a group of their own.
                 regroup = not trainer.roster.active.all()

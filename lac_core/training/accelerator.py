@@ -1,9 +1,7 @@
-"""What training does differently on a GPU: a copy of the replay there, graphs, and acting there."""
+"""What a GPU takes over from the host: it keeps the replay, draws, records graphs and acts."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -14,13 +12,6 @@ from lac_core.learners.mlp import Mlp
 from lac_core.learners.policy import Actor, Floats
 from lac_core.training.bursts import Bursts
 
-_DRAWING_THREADS = 8
-
-
-@cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_DRAWING_THREADS)
-
 
 class DeviceBursts(Bursts):
     """For a device with memory of its own. The host's replay stays, for checkpoints."""
@@ -30,18 +21,30 @@ class DeviceBursts(Bursts):
     def _chunk(self, workload: Workload, members: int) -> int:
         return workload.graph_updates
 
-    def _draw_all(self, count: int, members: Sequence[int]) -> None:
-        # NumPy draws without the GIL, and each member has its own streams.
-        list(_threads().map(partial(self._draw, count), members))
-        for tensor, source in zip(self._inputs, self._host_inputs, strict=True):
-            tensor.copy_(source)
+    @cached_property
+    def _generator(self) -> torch.Generator:
+        return torch.Generator(self._learner.device)
+
+    def _draw(self, count: int, member: int, settled: range) -> None:
+        # Seeded from the member's own stream, which is then all that a checkpoint needs.
+        generator = self._generator.manual_seed(int(self.noise_rngs[member].integers(2**63)))
+        self._steps[member, :count].random_(settled.start, settled.stop, generator=generator)
+        self._noise[member, :count].normal_(generator=generator)
+
+    def _launch(self, count: int) -> dict[str, Tensor]:
         replay, device = self._replay, self._learner.device
+        self._offset.copy_(torch.from_numpy(self._scaling.offset))
+        self._scale.copy_(torch.from_numpy(self._scaling.scale))
         # The last rows that were copied have got their targets since.
         start = max(replay.oldest, self._copied_steps - replay.horizon)
         places = np.arange(start, replay.steps) % replay.capacity
         new_rows = torch.from_numpy(replay.rows[:, places]).to(device)
         self._rows.index_copy_(1, torch.from_numpy(places).to(device), new_rows)
         self._copied_steps = replay.steps
+        return self._execute(count)
+
+    def _execute(self, count: int) -> dict[str, Tensor]:
+        return self._updates(count)
 
 
 class GraphedBursts(DeviceBursts):
@@ -57,7 +60,7 @@ class GraphedBursts(DeviceBursts):
     def _stream(self) -> torch.cuda.Stream:
         return torch.cuda.Stream()
 
-    def _launch(self, count: int) -> dict[str, Tensor]:
+    def _execute(self, count: int) -> dict[str, Tensor]:
         if not self._is_warm:
             # Libraries and buffers must be set up before a capture, and off the default stream.
             torch.cuda.synchronize()

@@ -1,7 +1,6 @@
 """Each member's ring of transitions, and their finite-horizon targets."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lac_core.learners.policy import Floats
 
@@ -45,16 +44,8 @@ class Replay:
         steps = np.arange(start + skipped, start + len(rows))
         self.rows[member, steps % self.capacity] = rows[skipped:]
 
-    def draw(
-        self, member: int, rng: np.random.Generator, shape: tuple[int, ...]
-    ) -> NDArray[np.int64]:
-        """Places drawn uniformly, with replacement, from the rows that are settled."""
-        # Unlike `integers`, `random` gives the same stream however the draws are split up.
-        offsets = (rng.random(shape) * (self._settled[member] - self.oldest)).astype(np.int64)
-        return (self.oldest + offsets) % self.capacity if self.oldest else offsets
-
-    def settle(self, member: int) -> None:
-        """Work out the targets that have become known."""
+    def settle(self, member: int) -> range:
+        """Work out the targets that have become known. Returns the steps that have one."""
         rows, start = self.rows[member], max(self._settled[member], self.oldest)
         places = np.arange(start, self.steps) % self.capacity
         costs, goes_on = rows[places, self.cost], rows[places, self.ended] == 0
@@ -68,3 +59,4 @@ class Replay:
             term += goes_on[term]
         rows[places[:known], self.target] = total
         self._settled[member] = start + known
+        return range(self.oldest, start + known)

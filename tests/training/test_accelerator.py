@@ -8,8 +8,9 @@ from lac_core.config.workload import Workload
 from lac_core.learners.losses import LEARNERS
 from lac_core.training import trainer as trainer_module
 from lac_core.training.accelerator import DeviceActor, DeviceBursts
+from lac_core.training.bursts import Bursts
 from support.commands import ENDLESS, epochs_written, folders, lac, rows, wait_for, write_preset
-from support.training import make_trainer, timeless, trained, weights
+from support.training import timeless, trained, weights
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 RECIPES = [
@@ -24,17 +25,29 @@ class Apart(DeviceBursts):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self._rows = self._rows.clone()
-        self._inputs = [tensor.clone() for tensor in self._inputs]
+        for name in ("_rows", "_offset", "_scale"):
+            setattr(self, name, getattr(self, name).clone())
+
+
+class ApartWithTheHostsDraws(Apart):
+    _draw = Bursts._draw
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_copy_of_the_replay_gives_the_same_batches(recipe, monkeypatch):
     shared = trained((1, 2, 3), **recipe)
-    monkeypatch.setattr(trainer_module, "Bursts", Apart)
+    monkeypatch.setattr(trainer_module, "Bursts", ApartWithTheHostsDraws)
     apart = trained((1, 2, 3), **recipe)
     assert isinstance(apart._bursts, Apart)
     assert [weights(apart, m) for m in range(3)] == [weights(shared, m) for m in range(3)]
+
+
+def test_draws_on_the_device_are_a_members_own_and_cover_the_settled_steps(monkeypatch):
+    monkeypatch.setattr(trainer_module, "Bursts", Apart)
+    group, alone = (trained(seeds, buffer_size=20) for seeds in ((1, 2), (2,)))
+    assert weights(group, 1) == weights(alone) != weights(group, 0)
+    assert alone._bursts._steps.unique().tolist() == list(alone.replay.settle(0))
+    assert float(alone._bursts._noise.std()) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -46,7 +59,6 @@ def test_a_burst_needs_no_value_from_the_device(recipe):
     bursts = DeviceBursts(
         learner, host.replay, host._scaling, (1, 2), Workload(host.settings, 1, 1)
     )
-    bursts._draw_all(3, [0, 1])
     metrics = bursts._updates(3)
     assert {(values.device.type, values.shape) for values in metrics.values()} == {("meta", (3, 2))}
 
@@ -62,13 +74,13 @@ def test_acting_through_the_learners_network_gives_the_same_actions():
 
 @needs_gpu
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_graphs_learn_what_the_cpu_learns(recipe):
-    on_cpu, on_gpu = trained((1, 2), **recipe), make_trainer((1, 2), device="cuda", **recipe)
-    for _ in on_gpu.work():
-        pass
-    assert on_gpu._bursts._graphs
-    for ours, theirs in zip(on_gpu.history, on_cpu.history, strict=True):
-        assert timeless(ours) == [pytest.approx(row, 0.02, 1e-3) for row in timeless(theirs)]
+def test_graphs_learn_what_plain_launches_learn(recipe, monkeypatch):
+    graphed = trained((1, 2), device="cuda", **recipe)
+    assert graphed._bursts._graphs
+    monkeypatch.setattr(trainer_module, "GraphedBursts", DeviceBursts)
+    plain = trained((1, 2), device="cuda", **recipe)
+    for ours, theirs in zip(graphed.history, plain.history, strict=True):
+        assert timeless(ours) == [pytest.approx(row, 1e-3, 1e-5) for row in timeless(theirs)]
 
 
 @needs_gpu

@@ -12,8 +12,7 @@ def add(replay, cost, ended):
 
 def targets(replay):
     """By step, for every step that can be drawn."""
-    replay.settle(0)
-    rows = replay.rows[0, replay.draw(0, np.random.default_rng(0), (2000,))]
+    rows = replay.rows[0, np.array(replay.settle(0)) % replay.capacity]
     return dict(zip(rows[:, 0].astype(int).tolist(), rows[:, replay.target].tolist(), strict=True))
 
 
