@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-slurm bench
+.PHONY: run test test-slurm bench bench-training
 
 run: .venv/has-lac
 	$(BIN)/lac run --preset demo
@@ -18,7 +18,10 @@ test: .venv/has-dev
 test-slurm: .venv/has-dev
 	tests/slurm/with-slurm $(BIN)/pytest tests/slurm/checks.py
 
-bench: .venv/has-bench
+bench: .venv/has-dev
+	$(BIN)/python -m benchmarks
+
+bench-training: .venv/has-bench
 	$(BIN)/python benchmarks/training.py
 
 # torch goes first and alone, so that a build which is already installed is kept.

@@ -1,6 +1,6 @@
 """Training speed, memory and start-up, against the matrix floor and the peers.
 
-Run it on an idle machine with two cores or more: `make bench`. It takes about five minutes.
+`make bench-training` takes about five minutes, and needs two idle cores.
 """
 
 import os

@@ -1,10 +1,5 @@
-"""How fast and how light `lac-tui` is, in a real pseudo-terminal, on recorded runs of 489 epochs.
+"""`lac-tui`'s speed and memory, in a real pseudo-terminal, on recorded runs of 489 epochs."""
 
-python benchmarks/tui.py [--size 80x24]
-"""
-
-import argparse
-import os
 import re
 import runpy
 import statistics
@@ -16,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from lac_core.reports.formats import Format, render
+from lac_core.reports.formats import Row
 from lac_core.store.metrics import append_metrics
 from lac_core.store.status import Progress, State, write_progress
 
@@ -24,12 +19,29 @@ _TESTS = Path(__file__).parents[1] / "tests" / "tui"
 recorded = runpy.run_path(str(_TESTS / "recorded.py"))
 Terminal = runpy.run_path(str(_TESTS / "terminal.py"))["Terminal"]
 
+RUNS, CELLS = (5, 750), (200, 50)
 STARTS, QUIET_SECONDS, WATCH_SECONDS, EPOCH_SECONDS = 3, 0.3, 10, 2
 BRAILLE = rb"\xe2[\xa0-\xa3]"
 DOWN, UP, RIGHT, LEFT, F2 = "\x1b[B", "\x1b[A", "\x1b[C", "\x1b[D", "\x1bOQ"
 PLOT_KEYS = (DOWN, DOWN, UP, UP, *"yaaay", RIGHT, RIGHT, LEFT, *"vv")
 #: What shows that a key has opened its page.
 PAGES = {"3": b"last 10 epochs", "5": b"robust", "4": b"no policy", "2": b"thesis cost"}
+ESCAPE = "\x1b"
+#: For each page, the keys of its other actions. Escape closes what a key has opened.
+ACTIONS: dict[str, dict[str, Sequence[str]]] = {
+    "1": {
+        "unfold, fold": "\r\r",
+        "zoom": "zzz",
+        "log, configuration": ("o", ESCAPE, "i", ESCAPE),
+        "help": ("?", ESCAPE),
+        "palette": ("\x10", *"grn", ESCAPE),
+        "theme": "tt",
+        "ask before deleting": ("d", ESCAPE),
+    },
+    "3": {"tick, sort, window": "A sSwwwbA", "export dialog": ("x", ESCAPE)},
+    "5": {"ask for an audit": ("a", ESCAPE)},
+    "2": {"search presets, edit the form": (*"grn", "\r", DOWN, DOWN, "2", F2)},
+}
 CURSOR_COLOUR = b"48;5;24m"
 TARGETS = {
     "first paint": "1 s",
@@ -40,23 +52,25 @@ TARGETS = {
     "later visit": "100 ms",
     "idle": "2 %, no bytes",
     "ten live runs": "10 %",
-    "memory": "250 MB",
+    "peak memory": "250 MB",
     "exit after hang-up": "5 s",
 }
 Figures = Iterator[tuple[str, str]]
 
 
 class Timed:
-    def __init__(self, folder: Path, size: tuple[int, ...]) -> None:
+    def __init__(self, folder: Path) -> None:
         self.began = time.perf_counter()
         self.terminal = Terminal(
-            folder, "--theme", "dark", size=size, env={"COLORTERM": ""}, ignore_sighup=True
+            folder, "--theme", "dark", size=CELLS, env={"COLORTERM": ""}, ignore_sighup=True
         )
         self.process = psutil.Process(self.terminal.child.pid)
 
     def until(self, pattern: bytes, start: int = 0) -> float:
         """Seconds from the start of the process."""
+        deadline = time.perf_counter() + 30
         while not re.compile(pattern).search(self.terminal.received, start):
+            assert time.perf_counter() < deadline, f"{pattern!r} never came"
             self.terminal.read(1)
         return time.perf_counter() - self.began
 
@@ -91,10 +105,10 @@ def median_and_worst(seconds: Sequence[float]) -> str:
     return f"{statistics.median(seconds) * 1e3:.0f} ms (worst {max(seconds) * 1e3:.0f})"
 
 
-def starting(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
+def starting(folder: Path, runs: int) -> Figures:
     loaded, times = f"{runs} done".encode(), []
     for _ in range(STARTS):
-        timed = Timed(folder, size)
+        timed = Timed(folder)
         with timed.terminal:
             times.append([timed.until(sign) for sign in (b"Evidence", BRAILLE, loaded)])
     names = ("first paint", "first curves", "all runs loaded")
@@ -103,7 +117,7 @@ def starting(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
 
     delays = []
     for _ in range(STARTS):
-        timed, is_loading = Timed(folder, size), True
+        timed, is_loading = Timed(folder), True
         with timed.terminal:
             timed.until(CURSOR_COLOUR)
             while is_loading:
@@ -113,8 +127,8 @@ def starting(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
     yield "key while loading", median_and_worst(delays)
 
 
-def using(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
-    timed = Timed(folder, size)
+def using(folder: Path, runs: int) -> Figures:
+    timed = Timed(folder)
     with timed.terminal:
         timed.until(f"{runs} done".encode())
         timed.settle(2)
@@ -125,6 +139,16 @@ def using(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
         for visit in ("first visit to a page", "later visit"):
             yield visit, median_and_worst([timed.press(*page)[0] for page in PAGES.items()])
             timed.press(F2)
+        for page, actions in ACTIONS.items():
+            if page != "1":
+                timed.press(page)
+            for action, keys in actions.items():
+                answers = [timed.press(key) for key in keys]
+                # A terminal tells Escape from a key's first byte by waiting, so it is not counted.
+                kept = (
+                    first for key, (first, _) in zip(keys, answers, strict=True) if key != ESCAPE
+                )
+                yield action, median_and_worst(list(kept))
 
         live = recorded["record"](folder, "cartpole-alpha0.1", "1:5", {"alpha3": [1, 2]}, day=9)
         locks = [recorded["interrupt"](run, 300, State.RUNNING) for run in live]
@@ -135,7 +159,13 @@ def using(folder: Path, size: tuple[int, ...], runs: int) -> Figures:
         timed.terminal.child.send("4")
         timed.until(b"playing")
         yield "replay", timed.watch(lambda _: None)
-        yield "memory", f"{timed.process.memory_info().rss / 1e6:.0f} MB"
+        timed.press(" ")
+        yield (
+            "kick, step, restart",
+            median_and_worst([timed.press(k)[0] for k in (RIGHT, ".", "n")]),
+        )
+        status = Path(f"/proc/{timed.process.pid}/status").read_text()
+        yield "peak memory", f"{int(status.split('VmHWM:')[1].split()[0]) / 1e3:.0f} MB"
 
         timed.terminal.hang_up()
         began = time.perf_counter()
@@ -159,20 +189,13 @@ def trainers(runs: Sequence[Any]) -> Callable[[int], None]:
     return write
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", default="200x50", help="columns x rows")
-    size = tuple(map(int, parser.parse_args().size.split("x")))
-    rows: dict[str, dict[str, str]] = {}
-    for runs in (5, 400):
+def rows() -> list[Row]:
+    table: dict[str, Row] = {}
+    for runs in RUNS:
         with tempfile.TemporaryDirectory() as name:
             folder, alphas = Path(name), [step / 10 for step in range(1, runs // 5 + 1)]
             recorded["record"](folder, "cartpole-alpha0.1", "1:5", {"alpha3": alphas}, name="sweep")
-            for what, figure in (*starting(folder, size, runs), *using(folder, size, runs)):
-                row = rows.setdefault(what, {"": what, "at most": TARGETS.get(what, "")})
+            for what, figure in (*starting(folder, runs), *using(folder, runs)):
+                row = table.setdefault(what, {"": what, "at most": TARGETS.get(what, "")})
                 row[f"{runs} runs"] = figure
-    print(render(list(rows.values()), Format.MD), f"Load average {os.getloadavg()[0]:.1f}", sep="")
-
-
-if __name__ == "__main__":
-    main()
+    return list(table.values())

@@ -112,7 +112,7 @@ class LacApp(TypeAheadApp):
 
     def _follow(self) -> None:
         # Now, while there is nothing on the screen that a key could act on.
-        for module in ("plotext", "lac_core.reports.thesis"):
+        for module in ("plotext", "lac_core.reports.inference", "lac_core.reports.thesis"):
             import_module(module)
         monitor, complaint = Monitor(self.root, self.give_way), ""
         while not self.is_closing:

@@ -6,25 +6,15 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
-from numpy.typing import ArrayLike
 
-from lac_envs.conventions import (
-    Float32,
-    Float64,
-    Info,
-    check_direction,
-    check_options,
-    simulator_command,
-    tracking_info,
-)
+from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Point, Polyline, Scene, rectangle
 from lac_envs.parameters import Parameters, non_negative, positive
+from lac_envs.simulated import Reading, SimulatedEnv
 from lac_envs.simulator import mujoco, simulate
 
-ACTION_BOUND = np.ones(4)
 PHYSICS_STEPS = 20
 SETTLING_STEPS = 200
 START_OFFSET = (-0.498, 0.005, -0.231)  # from the grip point of the outstretched arm, in metres
@@ -43,43 +33,31 @@ class FetchReach(Parameters):
     success_distance: float = positive(0.05)
 
 
-class FetchReachEnv(gymnasium.Env[Float32, Float32]):
+class FetchReachEnv(SimulatedEnv[FetchReach]):
     """Move the gripper of a simulated Fetch arm to a point, and hold it there."""
 
-    def __init__(self, **parameters: Any) -> None:
-        self.plant = FetchReach.from_keywords(parameters)
-        self.action_space = Box(-1.0, 1.0, shape=(4,))
-        self.observation_space = Box(-np.inf, np.inf, shape=(16,))
+    plant_type = FetchReach
+
+    def _build(self) -> Box[np.float32]:
         self.model, self._start_qpos, self._start_qvel = _settled_robot()
         self.data = mujoco.MjData(self.model)
-        self.dt: float = PHYSICS_STEPS * self.model.opt.timestep
+        self.dt = PHYSICS_STEPS * self.model.opt.timestep
         self._gripper = self.model.body("gripper").id
         self._grip = self.model.site("grip").id
         self._jacobian = np.zeros((3, self.model.nv))
         self._go_to_start()
         self._start = self._grip_position().copy()
-        self._goal = self._start
+        return Box(-1.0, 1.0, shape=(4,))
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Float32, Info]:
-        super().reset(seed=seed)
-        check_options(options, ())
+    def _begin(self, rng: np.random.Generator) -> None:
         self._go_to_start()
-        reach = self.plant.goal_range
-        self._goal = self._start + self.np_random.uniform(-reach, reach, 3)
-        return self._observe(), self._info()
+        self._goal = self._start + rng.uniform(-self.plant.goal_range, self.plant.goal_range, 3)
 
-    def step(self, action: ArrayLike) -> tuple[Float32, float, bool, bool, Info]:
-        command = simulator_command(action, -ACTION_BOUND, ACTION_BOUND)[:3]
-        self._move_gripper(self.plant.action_scale * command)
-        return self._observe(), -self._distance(), False, False, self._info()
+    def _advance(self, command: Float64) -> None:
+        self._move_gripper(self.plant.action_scale * command[:3])
 
-    def kick(self, direction: int) -> Float32:
-        """Shove the gripper along x, in direction -1 or 1, and return the new observation."""
-        check_direction(direction)
+    def _knock(self, direction: int) -> None:
         self._move_gripper(np.array([direction * KICK_DISTANCE, 0.0, 0.0]))
-        return self._observe()
 
     def scene(self) -> Scene:
         """The robot, the table and the goal from the side: x to the right, z upwards."""
@@ -127,21 +105,16 @@ class FetchReachEnv(gymnasium.Env[Float32, Float32]):
         position: Float64 = self.data.site_xpos[self._grip]
         return position
 
-    def _distance(self) -> float:
-        return math.dist(self._grip_position().tolist(), self._goal.tolist())
-
-    def _observe(self) -> Float32:
+    def _measure(self) -> Reading:
         position, qpos, qvel = self._grip_position(), self.data.qpos, self.data.qvel
         mujoco.mj_jacSite(self.model, self.data, self._jacobian, None, self._grip)
         velocity = self._jacobian @ qvel
         travel = velocity * self.dt, qvel[FINGERS] * self.dt
         parts = (position, self._goal, position, qpos[FINGERS], *travel)
-        return np.concatenate(parts, dtype=np.float32)
-
-    def _info(self) -> Info:
-        info = tracking_info(self._goal, self._grip_position())
-        info["is_success"] = self._distance() < self.plant.success_distance
-        return info
+        distance = math.dist(position.tolist(), self._goal.tolist())
+        info = tracking_info(self._goal, position)
+        info["is_success"] = distance < self.plant.success_distance
+        return np.concatenate(parts, dtype=np.float32), distance, False, info
 
 
 def _side_view(position: Float64) -> Point:

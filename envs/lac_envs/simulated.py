@@ -1,7 +1,6 @@
-"""The Gymnasium face of a simulated task in which failing early never pays."""
+"""The Gymnasium face of a simulated task."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import gymnasium
@@ -15,31 +14,21 @@ from lac_envs.conventions import (
     Info,
     check_direction,
     check_options,
-    failure_price,
     simulator_command,
 )
-from lac_envs.parameters import Parameters, non_negative, positive
+from lac_envs.parameters import Parameters
 
 #: The observation, the cost, whether the task has failed, and the info.
 Reading = tuple[Float32, float, bool, Info]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Task(Parameters):
-    """No step costs more than `max_cost`, but a failure pays that up to step `charged_steps`."""
-
-    max_cost: float = positive(10.0)
-    charged_steps: float = non_negative(250)
-    terminate: bool = True
+PlantT = TypeVar("PlantT", bound=Parameters)
 
 
-TaskT = TypeVar("TaskT", bound=Task)
-
-
-class SimulatedEnv(gymnasium.Env[Float32, Float32], Generic[TaskT], ABC):
+class SimulatedEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
     """An environment whose keyword arguments are the fields of `plant_type`."""
 
-    plant_type: type[TaskT]
+    plant_type: type[PlantT]
     dt: float
 
     def __init__(self, **parameters: Any) -> None:
@@ -68,6 +57,10 @@ class SimulatedEnv(gymnasium.Env[Float32, Float32], Generic[TaskT], ABC):
     @abstractmethod
     def _knock(self, direction: int) -> None: ...
 
+    def _charge(self, cost: float, failed: bool) -> tuple[float, bool]:
+        """What a step costs in the end, and whether it terminates."""
+        return cost, failed
+
     def _is_complete(self) -> bool:
         return False
 
@@ -85,14 +78,9 @@ class SimulatedEnv(gymnasium.Env[Float32, Float32], Generic[TaskT], ABC):
         self._advance(simulator_command(action, self._low, self._high))
         self._steps += 1
         observation, cost, failed, info = self._measure()
-        plant = self.plant
-        if failed:
-            price = failure_price(
-                plant.max_cost, plant.charged_steps * plant.terminate, self._steps
-            )
-            return observation, -float(price), plant.terminate, False, info
+        cost, terminated = self._charge(cost, failed)
         # Success truncates: everywhere in lac, to terminate is to fail.
-        return observation, -min(cost, plant.max_cost), False, self._is_complete(), info
+        return observation, -cost, terminated, not failed and self._is_complete(), info
 
     def kick(self, direction: int) -> Float32:
         """Disturb the plant once, in direction -1 or 1, and return the new observation."""

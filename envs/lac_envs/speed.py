@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from lac_envs.charged import ChargedEnv, Task
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Point, Polyline, Scene
 from lac_envs.parameters import non_negative, positive
-from lac_envs.simulated import Reading, SimulatedEnv, Task
+from lac_envs.simulated import Reading
 
 KICK_SPEED = 0.5  # m/s
 
@@ -26,7 +27,7 @@ class SpeedTask(Task):
 SpeedTaskT = TypeVar("SpeedTaskT", bound=SpeedTask)
 
 
-class SpeedEnv(SimulatedEnv[SpeedTaskT]):
+class SpeedEnv(ChargedEnv[SpeedTaskT]):
     """A subclass starts with `_set_off`, and says after each step what has `_happened`."""
 
     def _set_off(self, rng: np.random.Generator, body_entries: Float64) -> None:

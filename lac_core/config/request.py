@@ -106,8 +106,7 @@ class Request:
         try:
             self.plan()
         except UsageError as error:
-            # A field has no options.
-            return re.sub(r"use --sweep '.*'", "put a space after each comma", str(error))
+            return str(error)
         return ""
 
 

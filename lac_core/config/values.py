@@ -125,7 +125,7 @@ def _inclusive_range(key: str, text: str, kind: str) -> list[Any]:
 def _decimal_comma(key: str, text: str) -> UsageError:
     return UsageError(
         f"{key}={text} looks like a number with a decimal comma. Write a decimal point and no "
-        f"thousands separator, as in 0.2. For several values use --sweep '{key}=[A, B]'."
+        f"thousands separator, as in 0.2. A sweep of several values is written [A, B]."
     )
 
 

@@ -12,6 +12,7 @@ from scipy.special import betaincinv, stdtrit
 
 from lac_core.learners.policy import Floats
 from lac_core.reports.formats import Row
+from lac_core.reports.inference import half_width
 
 
 class Estimate(NamedTuple):
@@ -87,6 +88,6 @@ def across_seeds(seeds: Sequence[Estimate], level: float) -> Estimate:
     if not math.isfinite(value):
         return Estimate(value, value)
     count = len(seeds)
-    half = stdtrit(count - 1, level) * values.std(ddof=1) / math.sqrt(count) if count > 1 else 0.0
+    half = half_width(values.std(ddof=1), count, level) if count > 1 else 0.0
     down, up = math.hypot(half, value - lows.mean()), math.hypot(half, highs.mean() - value)
     return _not_below_zero(Estimate(value, value - down, value + up), values)

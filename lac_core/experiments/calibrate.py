@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import platform
 import subprocess
 import time
 import timeit
@@ -16,6 +15,7 @@ from lac_core.config.schema import Settings
 from lac_core.config.workload import Workload
 from lac_core.errors import StoreError
 from lac_core.plants.probe import SINGLE_THREADED, python_command
+from lac_core.store.elsewhere import HOST
 from lac_core.store.files import read_json, write_json
 
 _SMALL = Settings(actor=(64, 64), critic=(64, 64, 16), batch_size=128)
@@ -39,7 +39,7 @@ class Speed(NamedTuple):
 
 def machine_speed() -> Speed:
     """Takes a few seconds the first time, in a child process, and is then read from the cache."""
-    cache = user_cache_path("lac") / f"speed-{platform.node()}.json"
+    cache = user_cache_path("lac") / f"speed-{HOST}.json"
     measured = read_json(cache)
     if measured.keys() != set(Speed._fields):
         environment = os.environ | SINGLE_THREADED

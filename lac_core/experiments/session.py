@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import platform
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ from lac_core.plants.make import describe, digest
 from lac_core.store import status
 from lac_core.store.checkpoint import Checkpoint, Snapshot
 from lac_core.store.create import versions
+from lac_core.store.elsewhere import HOST
 from lac_core.store.files import Lock, sync, writing
 from lac_core.store.metrics import append_metrics, replace_metrics
 from lac_core.store.policy import save_policy
@@ -136,7 +136,7 @@ class Session:
         software = ", ".join(f"{name} {version}" for name, version in versions().items())
         status.log(
             folder,
-            f"Training from step {trainer.steps:,} on {platform.node()} ({self._device}, one of "
+            f"Training from step {trainer.steps:,} on {HOST} ({self._device}, one of "
             f"{group_size} in process {os.getpid()}) with {software}.",
         )
 

@@ -9,9 +9,6 @@ from lac_core.reports.axis import LARGEST
 from lac_core.reports.formats import Row
 from lac_core.reports.statistics import Series
 
-_T_FOR_FEW = np.array([np.nan, 12.7062, 4.3027, 3.1824, 2.7764, 2.5706])
-_Z = 1.959964
-
 
 class Band(NamedTuple):
     """`low` and `high` bound the mean. They are NaN where there are fewer than two `seeds`."""
@@ -21,20 +18,6 @@ class Band(NamedTuple):
     low: Series
     high: Series
     seeds: Series
-
-
-def student_t(seeds: Series) -> Series:
-    """The 97.5 % point for a mean of `seeds` values, to 0.1 %. SciPy is slow to import."""
-    freedom = np.maximum(seeds - 1, 0).astype(int)
-    # Abramowitz and Stegun, 26.7.5.
-    terms = (
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (_Z**3 + _Z) / 4,
-        _Z,
-    )
-    many = np.polyval(terms, 1 / np.maximum(freedom, 1))
-    return np.where(freedom < len(_T_FOR_FEW), _T_FOR_FEW.take(freedom, mode="clip"), many)
 
 
 def smoothed(series: Series, window: int) -> Series:
@@ -90,8 +73,11 @@ def against_setting(
 
 
 def _band(x: Series, mean: Series, sd: Series, seeds: Series) -> Band:
+    # It loads SciPy, which a first paint should not wait for.
+    from lac_core.reports.inference import half_width
+
     with np.errstate(all="ignore"):
-        half = student_t(seeds) * sd / np.sqrt(seeds)
+        half = half_width(sd, seeds)
         return Band(x, mean, mean - half, mean + half, seeds)
 
 

@@ -3,9 +3,10 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import nctdtr, stdtr, stdtrit
 
 SIGNIFICANCE, POWER = 0.05, 0.8
@@ -18,6 +19,11 @@ class Sample(NamedTuple):
     mean: float
     sd: float
     seeds: int
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> "Sample":
+        array = np.asarray(values)
+        return cls(float(array.mean()), float(array.std(ddof=1)), len(array))
 
     @property
     def variance_of_mean(self) -> float:
@@ -36,9 +42,14 @@ def _critical(freedom: float) -> float:
     return float(stdtrit(freedom, 1 - SIGNIFICANCE / 2))
 
 
+def half_width(sd: Any, seeds: Any, level: float = 1 - SIGNIFICANCE / 2) -> Any:
+    """Of Student's interval for a mean; `level` is each bound's. Takes arrays too."""
+    return stdtrit(seeds - 1, level) * sd / np.sqrt(seeds)
+
+
 def interval(sample: Sample) -> tuple[float, float]:
     """Student's 95 % interval for the mean."""
-    half = _critical(sample.seeds - 1) * math.sqrt(sample.variance_of_mean)
+    half = float(half_width(sample.sd, sample.seeds))
     return sample.mean - half, sample.mean + half
 
 

@@ -16,6 +16,7 @@ from typing import Any
 from lac_core.config.presets import short_env, toml_text
 from lac_core.config.schema import Settings
 from lac_core.plants.facts import PlantFacts
+from lac_core.store.elsewhere import HOST
 from lac_core.store.files import write_json, write_whole
 from lac_core.store.run import CONFIG, FORMAT_VERSION, PLANT_COPY, RECORD, Run
 
@@ -76,7 +77,7 @@ def provenance() -> dict[str, Any]:
         "versions": versions(),
         "commit": _commit(),
         "machine": {
-            "host": platform.node(),
+            "host": HOST,
             "system": f"{platform.system()} {platform.release()} {platform.machine()}",
             "cores": os.cpu_count(),
         },

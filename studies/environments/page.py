@@ -37,8 +37,9 @@ def filled(text: str, bench: Bench) -> str:
 
 
 def _rows(bench: Bench) -> Iterator[Row]:
+    speeds = bench.load("speed")
     for name, seeds in groups(bench.load("learning"), "env", "preset"):
-        (facts,) = where(bench.load("speed"), env=name["env"])
+        (facts,) = where(speeds, env=name["env"])
         cost, varied = next(about for part, about in _ABOUT.items() if part in name["env"])
         added = "" if facts["added_percent"] is None else f" ({facts['added_percent']:.0f} %)"
         failures, episodes = (sum(column(seeds, key)) for key in ("failures", "episodes"))

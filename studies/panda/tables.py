@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy import stats
 
 from lac_core.evaluation.tables import VERDICTS
 from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.inference import Sample, welch
 from studies.bench import Bench, where
 from studies.cells import column, groups, short, with_sd
 
@@ -96,7 +96,7 @@ def _differences(rows: list[Row]) -> Iterator[Row]:
                     column(where(rows, task=task.name, method=method.name), *measure)
                     for method in pair
                 )
-                low, high = stats.ttest_ind(lac, sac, equal_var=False).confidence_interval()
+                low, high, _ = welch(Sample.of(lac), Sample.of(sac))
                 row[title] = f"{short((low + high) / 2, 2)} ({short(low, 2)}, {short(high, 2)})"
             yield row
 

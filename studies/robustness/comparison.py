@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 from lac_core.evaluation import results, tables
 from lac_core.evaluation.charts import MEASURES, charts
 from lac_core.reports.charts import Chart, Lines
 from lac_core.reports.formats import Row
-from lac_core.reports.inference import holm
+from lac_core.reports.inference import Sample, holm, welch
 from lac_core.store.run import open_runs
 
 from .design import Plant, contender
@@ -31,7 +30,7 @@ def seed_scores(plant: Plant, protocol: str | None, rows: Sequence[Row]) -> list
 
 
 def _mean(values: Sequence[float], measure: str) -> float:
-    return float(stats.gmean(values) if measure == "cost" else np.mean(values))
+    return float(np.exp(np.log(values).mean()) if measure == "cost" else np.mean(values))
 
 
 def compare(scores: Sequence[Row], rival: str) -> Row:
@@ -43,12 +42,9 @@ def compare(scores: Sequence[Row], rival: str) -> Row:
     }
     row |= {name: _mean(own, row["measure"]) if own else None for name, own in samples.items()}
     to_scale, back = (np.log, np.exp) if row["measure"] == "cost" else (np.array, np.array)
-    test = stats.ttest_ind(to_scale(samples["lac"]), to_scale(samples["rival"]), equal_var=False)
-    low, high = test.confidence_interval()
+    low, high, p = welch(*(Sample.of(to_scale(samples[name])) for name in ("lac", "rival")))
     effect = back([(low + high) / 2, low, high]).tolist()
-    return row | dict(
-        zip(("effect", "low", "high", "p"), [*effect, float(test.pvalue)], strict=True)
-    )
+    return row | dict(zip(("effect", "low", "high", "p"), [*effect, p], strict=True))
 
 
 def with_holm(rows: Sequence[Row]) -> list[Row]:

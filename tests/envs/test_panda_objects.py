@@ -35,7 +35,7 @@ def test_only_a_firm_enough_grip_lifts_the_cube(mass, force, held, monkeypatch):
 def test_the_puck_slides_as_far_as_coulomb_says_in_any_direction(friction):
     env = make("lac/PandaSlide-v0", object_friction=friction)
     env.reset(seed=0)
-    start, env.object_velocity[:2] = env.object_pose[:2].copy(), (0.6, 0.3)
+    start, env.arm.data.qvel[-6:-4] = env.object_pose[:2].copy(), (0.6, 0.3)
     for _ in range(50):
         env.step(np.zeros(7))
     expected = np.array([0.6, 0.3]) * np.hypot(0.6, 0.3) / (2 * friction * 9.81)

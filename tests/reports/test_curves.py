@@ -4,14 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lac_core.reports.curves import against_setting, mean_band, smoothed, student_t, swept_settings
+from lac_core.reports.curves import against_setting, mean_band, smoothed, swept_settings
 
 NAN = np.nan
-
-
-def test_student_t_is_within_a_thousandth():
-    seeds = np.arange(2.0, 500)
-    assert student_t(seeds) == pytest.approx(stats.t.ppf(0.975, seeds - 1), rel=1e-3)
 
 
 def test_the_band_is_the_t_interval_of_the_seeds_that_have_reached_each_epoch():

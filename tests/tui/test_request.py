@@ -55,6 +55,6 @@ def test_each_mistake_is_laid_at_its_own_field():
     assert mistakes.keys() == typed.keys() - {"gamma"}
     assert "many" in mistakes["epochs"] and "NAME=VALUE" in mistakes["env_kwargs"]
     assert (
-        "space after each comma" in Request("grn-alpha0.2", {"alpha3": "1,2"}).mistakes()["alpha3"]
+        "[A, B]" in Request("grn-alpha0.2", {"alpha3": "1,2"}).mistakes()["alpha3"]
     )
     assert Request("no-such", {"epochs": "3"}).mistakes().keys() == {""}

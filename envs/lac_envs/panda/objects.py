@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from gymnasium.spaces import Box
 
+from lac_envs.charged import ChargedEnv, Task
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Polyline, Scene, rectangle
 from lac_envs.panda import table
@@ -15,7 +16,7 @@ from lac_envs.panda.drawing import draw, on_page
 from lac_envs.panda.settings import Robot, StrainWeights
 from lac_envs.panda.strain import Strain
 from lac_envs.parameters import non_negative, positive, share
-from lac_envs.simulated import Reading, SimulatedEnv, Task
+from lac_envs.simulated import Reading
 
 PHYSICS_STEPS, MAX_GRIP_FORCE = 10, 140.0
 #: The flange points down, 0.3 m above the table, and the fingers open along y.
@@ -72,7 +73,7 @@ class PickAndPlace(Push):
     goals: ClassVar[Region] = ((0.38, -0.2, 0.0), (0.55, 0.2, 0.2))
 
 
-class PushEnv(SimulatedEnv[Push]):
+class PushEnv(ChargedEnv[Push]):
     """Push a cube to a point on a table, with a torque-controlled Panda arm."""
 
     plant_type = Push
@@ -81,8 +82,8 @@ class PushEnv(SimulatedEnv[Push]):
         self._setting = setting = self.plant.setting()
         self.arm = arm = Arm(table.compiled_table(setting))
         self.dt = PHYSICS_STEPS * setting.robot.physics_dt
-        #: Position and quaternion (w, x, y, z); linear and angular velocity.
-        self.object_pose, self.object_velocity = arm.data.qpos[-7:], arm.data.qvel[-6:]
+        #: Position and quaternion (w, x, y, z).
+        self.object_pose = arm.data.qpos[-7:]
         self._places, self._rates, self._centre = arm.data.qpos, arm.data.qvel, self.object_pose[:3]
         self._object = arm.model.geom("object").id
         bound = self.plant.torque_share * arm.joints.max_torque

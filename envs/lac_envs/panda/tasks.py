@@ -16,16 +16,16 @@ class PandaReachEnv(PandaEnv[PandaReach]):
 
     plant_type = PandaReach
 
-    def _begin(self, rng: np.random.Generator | None) -> None:
-        shares = rng.uniform(-1, 1, len(self.centre)) if rng else np.zeros(len(self.centre))
+    def _choose_goal(self, rng: np.random.Generator) -> None:
+        shares = rng.uniform(-1, 1, len(self.centre))
         goal = (self.centre + self.plant.goal_range * shares).tolist()
         self._fixed_goal = goal, [0.0] * len(goal), goal
 
     def _goal(self) -> tuple[Vector, Vector, Vector]:
         return self._fixed_goal
 
-    def _succeeded(self, distance: float) -> bool:
-        return distance < self.plant.success_distance
+    def _is_complete(self) -> bool:
+        return self.plant.terminate and self._distance < self.plant.success_distance
 
 
 class PandaTrackEnv(PandaEnv[PandaTrack]):
@@ -33,7 +33,7 @@ class PandaTrackEnv(PandaEnv[PandaTrack]):
 
     plant_type = PandaTrack
 
-    def _begin(self, rng: np.random.Generator | None) -> None:
+    def _choose_goal(self, rng: np.random.Generator) -> None:
         plant = self.plant
         self._shape = plant.path, plant.path_size, plant.path_period, tuple(self.centre)
 

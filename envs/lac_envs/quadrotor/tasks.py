@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from lac_envs.bullet import bullet
+from lac_envs.charged import ChargedEnv, Task
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Polyline, Scene, rectangle
 from lac_envs.parameters import non_negative, positive
@@ -21,7 +22,7 @@ from lac_envs.quadrotor.crazyflie import (
     Crazyflie,
     Vector,
 )
-from lac_envs.simulated import Reading, SimulatedEnv, Task
+from lac_envs.simulated import Reading
 
 HOME, MAX_RATE, MAX_THROTTLE, KICK_SPEED = (0.0, 0.0, 1.0), math.pi, 0.8, 1.0
 LOOP_DT = PHYSICS_STEPS_PER_LOOP / PHYSICS_RATE
@@ -55,7 +56,7 @@ class Waypoints(Flight):
 FlightT = TypeVar("FlightT", bound=Flight)
 
 
-class FlightEnv(SimulatedEnv[FlightT]):
+class FlightEnv(ChargedEnv[FlightT]):
     #: Of the rate loop, in one step.
     loops = 3
 
