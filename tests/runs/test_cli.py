@@ -99,3 +99,20 @@ def test_commands_that_only_read_load_no_heavy_library():
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         loaded = set(re.findall(r"\| +(\w+)", done.stderr))
         assert "typer" in loaded and not loaded & {"torch", "mujoco", "textual"}
+
+
+def test_the_version_is_the_one_to_cite():
+    version = lac("--version").stdout.split()[1]
+    assert f"\nversion: {version}\n" in (Path(__file__).parents[2] / "CITATION.cff").read_text()
+
+
+def test_the_shell_completes_preset_names_and_files():
+    Path("grn-mine.toml").touch()
+    typed = {
+        "_LAC_COMPLETE": "complete_bash",
+        "COMP_WORDS": "lac run --preset grn-",
+        "COMP_CWORD": "3",
+    }
+    offered = lac(**typed).stdout.split()
+    assert {"grn-fast", "grn-alpha0.2", "grn-mine.toml"} <= set(offered)
+    assert all(name.startswith("grn-") for name in offered)

@@ -54,7 +54,5 @@ def test_each_mistake_is_laid_at_its_own_field():
     mistakes = Request("grn-sac", typed).mistakes()
     assert mistakes.keys() == typed.keys() - {"gamma"}
     assert "many" in mistakes["epochs"] and "NAME=VALUE" in mistakes["env_kwargs"]
-    assert (
-        "[A, B]" in Request("grn-alpha0.2", {"alpha3": "1,2"}).mistakes()["alpha3"]
-    )
+    assert "[A, B]" in Request("grn-alpha0.2", {"alpha3": "1,2"}).mistakes()["alpha3"]
     assert Request("no-such", {"epochs": "3"}).mistakes().keys() == {""}
