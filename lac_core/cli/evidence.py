@@ -22,6 +22,7 @@ FigureOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also draw a .png, .pdf or .svg figure.")
 ]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Cores to use, by default all.")]
 StoredOption = Annotated[
     bool, typer.Option("--stored", help="Show the stored results, and run nothing.")
 ]
@@ -39,6 +40,7 @@ def eval(
     figure: FigureOption = None,
     force: ForceOption = False,
     stored: StoredOption = False,
+    jobs: JobsOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Measure cost, failures and steady-state error, with intervals.
@@ -52,7 +54,7 @@ def eval(
     from lac_core.evaluation.options import Scenario
 
     scenario = Scenario.of(settings)
-    with gathering(paths, view) as job:
+    with gathering(paths, view, jobs) as job:
         job.evaluate(scenario, trajectories, force)
 
 
@@ -65,6 +67,7 @@ def audit(
     figure: FigureOption = None,
     force: ForceOption = False,
     stored: StoredOption = False,
+    jobs: JobsOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Test whether mean cost decays to a small floor and stays there.
@@ -79,7 +82,7 @@ def audit(
     from lac_core.evaluation.options import Claim
 
     claim = Claim.of(settings)
-    with gathering(paths, view) as job:
+    with gathering(paths, view, jobs) as job:
         job.audit(claim)
 
 
@@ -107,6 +110,7 @@ def robust(
     figure: FigureOption = None,
     force: ForceOption = False,
     stored: StoredOption = False,
+    jobs: JobsOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Measure failures and cost under disturbances, or on a changed plant."""
@@ -120,7 +124,7 @@ def robust(
     if listing:
         return show(catalogue(), form)
     loaded = load_protocol(protocol, split_pairs(sweep or [], "--sweep"), settings)
-    with gathering(paths, view) as job:
+    with gathering(paths, view, jobs) as job:
         job.robust(loaded, lqr)
 
 

@@ -98,7 +98,7 @@ class View:
 
 
 @contextlib.contextmanager
-def gathering(paths: Sequence[Path] | None, view: View) -> Iterator["Job"]:
+def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Iterator["Job"]:
     """Yields a job to start, and then shows what it found."""
     runs = find_runs(paths)
 
@@ -118,7 +118,7 @@ def gathering(paths: Sequence[Path] | None, view: View) -> Iterator["Job"]:
         disable=not sys.stderr.isatty(),
     ) as bar:
         task = bar.add_task("", total=len(runs))
-        job = Job(runs)
+        job = Job(runs, jobs=jobs)
         job.report = lambda run, done: bar.update(
             task, description=printable(run.name), completed=done
         )

@@ -29,17 +29,20 @@ def evaluate(
     controller: Controller | None = None,
     trajectories: PathLike | None = None,
     force: bool = False,
+    jobs: int | None = None,
     **settings: Any,
 ) -> list[Row]:
     """Cost, failure rate and errors of each run under `paths`, or of each condition if `pool`."""
-    scenario, job = Scenario.of(settings), _job(paths, controller)
+    scenario, job = Scenario.of(settings), _job(paths, controller, jobs)
     job.evaluate(scenario, Path(trajectories) if trajectories else None, force)
     return _rows(job, pool)
 
 
-def audit(*paths: PathLike, pool: bool = False, **settings: Any) -> list[Row]:
+def audit(
+    *paths: PathLike, pool: bool = False, jobs: int | None = None, **settings: Any
+) -> list[Row]:
     """Each run's `verdict` on its stability, with `reasons` and measurements."""
-    claim, job = Claim.of(settings), _job(paths, None)
+    claim, job = Claim.of(settings), _job(paths, None, jobs)
     job.audit(claim)
     return _rows(job, pool)
 
@@ -51,20 +54,21 @@ def robust(
     pool: bool = True,
     lqr: bool = True,
     controller: Controller | None = None,
+    jobs: int | None = None,
     **settings: Any,
 ) -> list[Row]:
     """One row for each condition and cell, or for each run and cell unless `pool`."""
-    loaded, job = load_protocol(protocol, sweep, settings), _job(paths, controller)
+    loaded, job = load_protocol(protocol, sweep, settings), _job(paths, controller, jobs)
     job.robust(loaded, lqr)
     return _rows(job, pool)
 
 
-def _job(paths: Sequence[PathLike], controller: Controller | None) -> Job:
+def _job(paths: Sequence[PathLike], controller: Controller | None, jobs: int | None) -> Job:
     runs, unreadable = open_runs(paths or ["runs"])
     if not runs:
         where = ", ".join(os.fspath(path) for path in paths or ["runs"])
         raise UsageError("\n".join(unreadable.values()) or f"There are no runs in {where}.")
-    return Job(runs, controller, notes=list(unreadable.values()))
+    return Job(runs, controller, jobs=jobs, notes=list(unreadable.values()))
 
 
 def _rows(job: Job, pool: bool) -> list[Row]:

@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -9,7 +10,8 @@ from typer.testing import CliRunner
 import lac_core
 from evaluation.workshop import BALANCING, CARTPOLE, GRN, make_run
 from lac_core.cli.app import app
-from lac_core.evaluation import results
+from lac_core.evaluation import jobs, results
+from lac_core.experiments.cores import allowed_cores
 from lac_core.store.run import POLICY, RECORD
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -125,3 +127,17 @@ def test_judging_loads_no_torch_and_reading_loads_no_plant(tmp_path):
     assert "gymnasium" in judging and not judging & {"torch", "mujoco", "scipy.stats"}
     assert not reading & {"torch", "mujoco", "scipy.stats", "gymnasium"}
     assert not any(name.startswith("lac_plant_") for name in reading)
+
+
+@pytest.mark.skipif(len(allowed_cores()) < 2, reason="needs two cores")
+@pytest.mark.parametrize("function", ["evaluate", "audit", "robust"])
+def test_runs_shared_among_cores_give_the_same_rows(function, tmp_path, monkeypatch):
+    for seed in (1, 2, 3):
+        make_run(tmp_path, CARTPOLE, BALANCING * seed, seed=seed)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "random.py").write_text("raise SystemExit")
+    judge = partial(getattr(lac_core, function), ".", episodes=3, pool=False)
+    alone, shared, spread = judge(jobs=1), [], jobs._in_parallel
+    monkeypatch.setattr(jobs, "_WORKERS_START_SECONDS", 0)
+    monkeypatch.setattr(jobs, "_in_parallel", lambda *a: shared.append(len(a[1])) or spread(*a))
+    assert judge() == alone and shared == [2]
