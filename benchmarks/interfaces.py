@@ -18,7 +18,7 @@ recorded = runpy.run_path(str(Path(__file__).parents[1] / "tests/tui/recorded.py
 SIZES = ("small", "usual", "10 × usual")
 #: The usual folder is the thesis's grid, and the usual condition has five seeds.
 GRID, SEEDS = (5, 75, 750), (1, 5, 50)
-_TINY = "extends = 'grn-fast'\nseeds = [1]\n" + recorded["TINY"]
+_TINY = "extends = 'compgrn-fast'\nseeds = [1]\nupdate_ratio = 0.1\n" + recorded["TINY"]
 _SPACE = "lr_actor = { low = 1e-4, high = 1e-2, log = true }"
 _SWEEP = "--preset tiny.toml --seeds 1:{n}"
 _TUNE = "trials={n}, space='space.toml', seeds=[1]"

@@ -38,7 +38,7 @@ ACTIONS: dict[str, dict[str, Sequence[str]]] = {
         "theme": "tt",
         "ask before deleting": ("d", ESCAPE),
     },
-    "3": {"tick, sort, window": "A sSwwwbA", "export dialog": ("x", ESCAPE)},
+    "3": {"tick, sort, window": "sSwww  ", "export dialog": ("x", ESCAPE)},
     "5": {"ask for an audit": ("a", ESCAPE)},
     "2": {"search presets, edit the form": (*"grn", "\r", DOWN, DOWN, "2", F2)},
 }
@@ -60,7 +60,7 @@ Figures = Iterator[tuple[str, str]]
 
 class Timed:
     def __init__(self, folder: Path) -> None:
-        self.began = time.perf_counter()
+        self.began, self._key = time.perf_counter(), ""
         self.terminal = Terminal(
             folder, "--theme", "dark", size=CELLS, env={"COLORTERM": ""}, ignore_sighup=True
         )
@@ -70,7 +70,7 @@ class Timed:
         """Seconds from the start of the process."""
         deadline = time.perf_counter() + 30
         while not re.compile(pattern).search(self.terminal.received, start):
-            assert time.perf_counter() < deadline, f"{pattern!r} never came"
+            assert time.perf_counter() < deadline, f"no answer to {self._key!r}"
             self.terminal.read(1)
         return time.perf_counter() - self.began
 
@@ -86,6 +86,7 @@ class Timed:
     ) -> tuple[float, float]:
         """Seconds to the sign of an answer, by default any byte, and to the last byte."""
         began, start = time.perf_counter(), len(self.terminal.received)
+        self._key = key
         self.terminal.child.send(key)
         self.until(sign, start)
         return time.perf_counter() - began, self.settle(quiet) - began

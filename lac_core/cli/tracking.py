@@ -31,7 +31,7 @@ def track(
 
     trackers: list[Tracker] = []
     if tensorboard:
-        require_extra("tensorboard", "tensorboard")
+        require_extra("tensorboard", "tensorboard", "google_crc32c")
         from lac_core.trackers.tensorboard import TensorBoard
 
         trackers.append(TensorBoard(path, tensorboard))

@@ -75,7 +75,7 @@ class Cluster:
                 raise
         return queued
 
-    def advance(self) -> bool:
+    def advance(self, more_to_come: bool = False) -> bool:
         return False
 
     def close(self) -> None:

@@ -61,13 +61,16 @@ class Dispatcher:
             while self.advance(0.2):
                 pass
 
-    def advance(self, seconds: float = 0.1) -> bool:
-        """Hand out work, then wait up to `seconds` for news. Returns whether any is left."""
+    def advance(self, seconds: float = 0.1, more_to_come: bool = False) -> bool:
+        """Hand out work, then wait up to `seconds` for news. Returns whether any is left.
+
+        With `more_to_come`, idle workers stay, since a new one takes seconds to load torch.
+        """
         if time.monotonic() > self._heartbeat_due:
             self._heartbeat_due = time.monotonic() + HEARTBEAT_SECONDS
             with contextlib.suppress(OSError):
                 os.utime(self.lock.descriptor)
-        self._deal()
+        self._deal(more_to_come)
         if not self._workers:
             time.sleep(seconds if self._pending else 0)
             return bool(self._pending)
@@ -96,7 +99,7 @@ class Dispatcher:
             self.launch.unlink()
         self.lock.release()
 
-    def _deal(self) -> None:
+    def _deal(self, keep_idle: bool) -> None:
         self._drop_withdrawn()
         idle = [worker for worker in self._workers if not worker.runs]
         waiting = sum(map(len, self._pending.values()))
@@ -112,7 +115,7 @@ class Dispatcher:
             worker.assign(self._next_group(hands=len(idle) + 1))
         if idle and donor:
             donor.ask_back()
-        if not any(worker.asked_back for worker in self._workers):
+        if not (keep_idle or any(worker.asked_back for worker in self._workers)):
             for worker in idle:
                 self._dismiss(worker, 0, State.STOPPED)
         self._cores.wait_in_line(bool(self._pending) and len(self._workers) < self.jobs)

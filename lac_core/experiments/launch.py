@@ -59,8 +59,8 @@ class Launch:
         self.runs += runs
 
     def advance(self) -> None:
-        """Keep the workers busy for a moment."""
-        if not self.hands.advance():
+        """Keep the workers busy for a moment, while more runs may be added."""
+        if not self.hands.advance(more_to_come=True):
             time.sleep(self._pause)
 
     def close(self) -> None:

@@ -48,8 +48,8 @@ class Machine:
                 queued.append(run)
         return queued
 
-    def advance(self) -> bool:
-        return bool(self._dispatcher and self._dispatcher.advance())
+    def advance(self, more_to_come: bool = False) -> bool:
+        return bool(self._dispatcher and self._dispatcher.advance(more_to_come=more_to_come))
 
     def close(self) -> None:
         """Checkpoint and stop whatever has not finished."""

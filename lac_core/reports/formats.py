@@ -42,8 +42,14 @@ _LATEX = str.maketrans(
 )
 
 
-def render(rows: Sequence[Mapping[str, Any]], form: Format, keys: int = 0, width: int = 100) -> str:
-    """CSV and JSON keep every digit.
+def render(
+    rows: Sequence[Mapping[str, Any]],
+    form: Format,
+    keys: int = 0,
+    width: int = 100,
+    heading: bool = True,
+) -> str:
+    """CSV and JSON keep every digit. CSV that goes on from earlier rows has no `heading`.
 
     Text leaves out empty columns. If `keys` leading columns name a row, it is folded into
     blocks that fit `width` and repeat them.
@@ -54,10 +60,7 @@ def render(rows: Sequence[Mapping[str, Any]], form: Format, keys: int = 0, width
         return ""
     names = list(rows[0])
     if form is Format.CSV:
-        text = io.StringIO()
-        lines = [names, *([row[name] for name in names] for row in rows)]
-        csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
-        return text.getvalue()
+        return _csv(names, rows, heading)
     columns = [_Column(name, [row[name] for row in rows], i < keys) for i, name in enumerate(names)]
     if form is Format.TEXT:
         return _text([column for column in columns if not column.is_empty], width)
@@ -105,6 +108,25 @@ class _Column:
         gaps = (" " * (self.width - cell_len(cell)) for cell in self.cells)
         pairs = zip(gaps, self.cells, strict=True)
         return [gap + cell if self.is_numeric else cell + gap for gap, cell in pairs]
+
+
+def _csv(names: Sequence[str], rows: Sequence[Mapping[str, Any]], heading: bool) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if heading:
+        writer.writerow(map(_csv_cell, names))
+    writer.writerows(
+        zip(*(_csv_column([row[name] for row in rows]) for name in names), strict=True)
+    )
+    return text.getvalue()
+
+
+def _csv_column(values: list[Any]) -> list[Any]:
+    kinds = set(map(type, values))
+    if kinds == {float} and math.isfinite(sum(values)):
+        # The same digits as `repr`, in a tenth of the time.
+        return orjson.dumps(values).decode()[1:-1].split(",")
+    return list(map(_csv_cell, values)) if any(issubclass(k, str) for k in kinds) else values
 
 
 def _csv_cell(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -38,15 +39,16 @@ class Result:
 
 
 def read_results(
-    runs: Iterable[Run], metrics: Iterable[str] = _SUMMARISED
+    runs: Iterable[Run], metrics: Iterable[str] | None = _SUMMARISED
 ) -> tuple[list[Result], list[str]]:
-    """Results, and a note on each run that could not be read."""
+    """Results, and a note on each run that could not be read. None asks for every metric."""
     results, notes = [], []
     for run in runs:
         state = read_status(run.path).state
         try:
             rows = read_metrics(run.path, run.settings["epochs"] if state is State.DONE else None)
-            results.append(Result(run, state, as_series(rows, metrics)))
+            names = dict.fromkeys(itertools.chain(*rows)) if metrics is None else metrics
+            results.append(Result(run, state, as_series(rows, names)))
         except StoreError as error:
             results.append(Result(run, None, {}))
             notes.append(str(error))
@@ -55,13 +57,13 @@ def read_results(
 
 def as_series(rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> dict[str, Series]:
     """Columns of metrics, with NaN wherever a row holds no number."""
-    return {
-        name: np.array(
-            [value if type(value := row.get(name)) in (float, int) else np.nan for row in rows],
-            float,
-        )
-        for name in names
-    }
+    return {name: _numbers([row.get(name) for row in rows]) for name in names}
+
+
+def _numbers(values: list[Any]) -> Series:
+    if not set(map(type, values)) <= {float, int, NoneType}:
+        values = [value if type(value) in (float, int) else None for value in values]
+    return np.array(values, float)
 
 
 def by_condition(results: Iterable[Result]) -> list[list[Result]]:

@@ -1,8 +1,9 @@
 """What `lac table` prints: a row for each condition, each seed or each epoch."""
 
+import contextlib
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -54,17 +55,14 @@ class TableRequest:
         return self.last or DEFAULT_WINDOW
 
     def rows(self, results: Sequence[Result]) -> list[Row]:
-        conditions = named_conditions(results)
         if self.by == "condition":
-            return self._condition_rows(conditions)
-        runs = [
-            (name | {"seed": result.run.seed, "state": result.state or "unreadable"}, result)
-            for name, group in conditions
-            for result in group
-        ]
+            return self._condition_rows(named_conditions(results))
         if self.by == "epoch":
-            return _epoch_rows(runs)
-        return [name | _seed_figures(result, self.window) for name, result in runs]
+            return [row for rows in epoch_rows(results) for row in rows]
+        return [name | _seed_figures(result, self.window) for name, result in _named_runs(results)]
+
+    def read(self, runs: Iterable[Run]) -> tuple[list[Result], list[str]]:
+        return read_results(runs, None) if self.by == "epoch" else read_results(runs)
 
     def _condition_rows(self, conditions: Sequence[tuple[Row, list[Result]]]) -> list[Row]:
         # These load SciPy, which a viewer should not wait for until it exports.
@@ -83,21 +81,30 @@ def _seed_figures(result: Result, window: int) -> Row:
     return {name: alone[column] if alone["seeds"] else None for name, column in _OF_A_SEED.items()}
 
 
-def _epoch_rows(runs: Iterable[tuple[Row, Result]]) -> list[Row]:
-    rows = []
+def _named_runs(results: Sequence[Result]) -> list[tuple[Row, Result]]:
+    return [
+        (name | {"seed": result.run.seed, "state": result.state or "unreadable"}, result)
+        for name, group in named_conditions(results)
+        for result in group
+    ]
+
+
+def epoch_rows(results: Sequence[Result]) -> Iterator[list[Row]]:
+    """A run at a time, with the same columns for all. Millions of rows would not fit in memory."""
+    runs = _named_runs(results)
+    blank = dict.fromkeys(column for _, result in runs for column in result.series)
     for name, result in runs:
-        try:
-            rows += [name | metrics for metrics in read_metrics(result.run.path)]
-        except StoreError:
-            # `read_results` has reported it.
-            continue
-    blank = dict.fromkeys(column for row in rows for column in row)
-    return [blank | row for row in rows]
+        # `read_results` has reported a damaged one.
+        with contextlib.suppress(StoreError):
+            # A live run may have gained epochs, and with them columns, since it was first read.
+            start, epochs = name | blank, len(result.series.get("epoch", ()))
+            if rows := [start | metrics for metrics in read_metrics(result.run.path)[:epochs]]:
+                yield rows
 
 
 def make_table(runs: Iterable[Run], request: TableRequest) -> tuple[list[Row], list[str]]:
     """The rows, and what the user should know about them."""
-    results, notes = read_results(runs)
+    results, notes = request.read(runs)
     rows = request.rows(results)
     if rows and "simulator" in rows[0]:
         notes.append("This table mixes simulator versions, whose trajectories can differ.")

@@ -1,8 +1,8 @@
 """Follow a folder of runs, and pass each new epoch on."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
+from math import isnan
 from pathlib import Path
 from typing import Protocol
 
@@ -56,7 +56,7 @@ def _pass_on(seen: Seen, before: Seen | None, trackers: Sequence[Tracker]) -> No
     start = len(old) if _seconds(seen)[: len(old)] == old else 0
     columns = [series[start:].tolist() for series in seen.series.values()]
     epochs = [
-        {name: value for name, value in zip(seen.series, row, strict=True) if not math.isnan(value)}
+        {name: value for name, value in zip(seen.series, row, strict=True) if not isnan(value)}
         for row in zip(*columns, strict=True)
     ]
     for tracker in trackers:
