@@ -93,7 +93,7 @@ def test_curves_leave_out_failed_runs_and_say_so(out):
     assert curve.label == "LAC α₃=1.0 horizon=2 (n=4, 1 unfinished, 1 failed and left out)"
     assert curve.x[4:7].tolist() == [5 * 2048, 6 * 2048, 7 * 2048]
     assert curve.y[4:7].tolist() == [100, (100 + 11 / 4) / 2, 11 / 4]
-    assert curve.high[-1] == pytest.approx(11 / 4 + 3.1824 * np.std([1, 2, 3, 5], ddof=1) / 2)
+    assert curve.high[-1] == pytest.approx(11 / 4 + 3.182446 * np.std([1, 2, 3, 5], ddof=1) / 2)
 
 
 @pytest.mark.parametrize(("name", "start"), [("f.png", b"\x89PNG"), ("f.PDF", b"%PDF")])

@@ -22,7 +22,7 @@ def test_the_guide_takes_a_plant_to_a_controller():
     Path("plant.py").write_text(plant)
     check, train = next(text for language, text in blocks if language == "sh").splitlines()
     lac(*shlex.split(check)[1:])
-    lac(*shlex.split(train)[1:], "--set=epochs=3", "--seeds=1")
+    lac(*shlex.split(train)[1:], "--set=epochs=6", "--seeds=1")
     names = {}
     exec(usage.replace("from plant import Levitator", plant), names)
     assert abs(names["obs"][0]) < 1e-3 and not names["terminated"]

@@ -34,7 +34,7 @@ async def test_the_cursor_reads_the_mean_and_its_interval(root):
     async with opened(root) as user:
         await user.press("left", "left")
         # 20 ± 4.303 × 10 ÷ √3
-        await user.sees("epoch 48", "3 20.00 -4.842 to 44.84")
+        await user.sees("epoch 48", "3 20.00 -4.841 to 44.84")
         await user.press("v")
         await user.sees("seed 1 1 10.00", "seed 3 1 30.00")
         await user.press("escape")
