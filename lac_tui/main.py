@@ -18,7 +18,13 @@ def main() -> None:
         "folder", metavar="DIR", nargs="?", default="runs", help="where runs are (default: ./runs)"
     )
     parser.add_argument("--theme", choices=("dark", "light"), help="default: the last one chosen")
+    parser.add_argument("--version", action="store_true", help="print the version")
     options = parser.parse_args()
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"lac {version('lac')}")
+        return
     root = Path(os.path.abspath(os.path.expanduser(options.folder)))  # noqa: PTH100, PTH111
     if root.exists() and not root.is_dir():
         parser.error(f"{options.folder} is a file. Name a folder of runs, such as ./runs.")

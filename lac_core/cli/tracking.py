@@ -26,6 +26,8 @@ def track(
     """Feed metrics to TensorBoard or Weights & Biases, from live or finished runs."""
     if not (tensorboard or wandb):
         raise UsageError("Name a tracker: --tensorboard DIR, --wandb PROJECT, or both.")
+    if tensorboard and tensorboard.is_file():
+        raise UsageError(f"{tensorboard} is a file. Name a folder for the event files.")
     find_runs([path])
     from lac_core.trackers.feed import Tracker, feed
 

@@ -26,6 +26,7 @@ from lac_core.reports.formats import Format, duration
 if TYPE_CHECKING:
     from lac_core.experiments.launch import Launch
     from lac_core.experiments.prepare import Prepared
+    from lac_core.experiments.resources import Resources
 
 DetachOption = Annotated[
     bool, typer.Option("--detach", help="Return at once; training outlives the terminal.")
@@ -76,7 +77,7 @@ def run(
     for note in prepared.notes:
         say(f"Note: {note}")
     if dry_run:
-        _preview(prepared, resources.workers, form)
+        _preview(prepared, resources, form)
     else:
         _follow(Launch.of(prepared, resources), detach, form)
 
@@ -122,15 +123,18 @@ def stop(paths: PathsArgument = None) -> None:
     )
 
 
-def _preview(prepared: "Prepared", jobs: int, form: Format) -> None:
+def _preview(prepared: "Prepared", resources: "Resources", form: Format) -> None:
     from rich.filesize import decimal
 
     from lac_core.experiments.claims import needs_training
     from lac_core.experiments.estimate import estimate
+    from lac_core.experiments.resources import gpu_bytes
     from lac_core.store.status import read_status
 
     wanted = [run for run in prepared.runs if needs_training(run)]
-    needs = estimate(wanted, jobs, prepared.out)
+    if resources.device == "cuda" and not resources.slurm:
+        gpu_bytes()
+    needs = estimate(wanted, resources.workers, prepared.out)
     rows = [
         {
             "run": run.title,
@@ -146,6 +150,8 @@ def _preview(prepared: "Prepared", jobs: int, form: Format) -> None:
         f"here. Estimated time {duration(needs.seconds)}, memory {decimal(needs.memory_bytes)}, "
         f"disk {decimal(needs.disk_bytes)}."
     )
+    if resources.slurm or resources.device == "cuda":
+        say("That is for this machine's CPU. There is no estimate for a GPU or a cluster.")
 
 
 def _follow(launch: "Launch", detach: bool, form: Format) -> None:

@@ -214,7 +214,8 @@ def check_name(name: str) -> None:
         raise UsageError("Give seeds as --seeds 1,2,3, or as seeds = [1, 2, 3] in a preset.")
     if name not in _SCHEMAS:
         raise UsageError(
-            f"Unknown setting {name!r}.{suggest(name, _SCHEMAS)} `lac presets NAME` lists them."
+            f"Unknown setting {name!r}.{suggest(name, _SCHEMAS)} `lac presets NAME` lists them. A "
+            f"keyword of the environment is written env_kwargs.{name[:40]}."
         )
 
 

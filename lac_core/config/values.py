@@ -42,7 +42,7 @@ def parse_value(key: str, text: str, kind: str) -> Any:
             raise _decimal_comma(key, text)
         return [_scalar(item) for item in _split(inner)]
     if _NUMBERS_WITH_COMMAS.fullmatch(text):
-        raise _decimal_comma(key, text)
+        raise _decimal_comma(key, text, f"For several values use --sweep '{key}=[A, B]'.")
     return _scalar(text)
 
 
@@ -112,7 +112,9 @@ def _inclusive_range(key: str, text: str, kind: str) -> list[Any]:
         intervals = (stop - start) / step
     except (ValueError, InvalidOperation, ArithmeticError):
         intervals = Decimal(-1)
-    if intervals < 0:
+    # 0.1:0.1:1 is more likely MATLAB's order than a wish for one value.
+    is_matlabs = 0 <= intervals < 1 and text.count(":") == 2 and 0 < stop <= step - start
+    if intervals < 0 or is_matlabs:
         raise UsageError(
             f"{key}={text} is not a range. Write START:STOP:STEP with a step that leads from "
             "START to STOP, such as 0.1:1.5:0.1."
@@ -122,10 +124,10 @@ def _inclusive_range(key: str, text: str, kind: str) -> list[Any]:
     return [_scalar(str(start + index * step)) for index in range(int(intervals) + 1)]
 
 
-def _decimal_comma(key: str, text: str) -> UsageError:
+def _decimal_comma(key: str, text: str, remedy: str = "Write a list as [A, B].") -> UsageError:
     return UsageError(
         f"{key}={text} looks like a number with a decimal comma. Write a decimal point and no "
-        f"thousands separator, as in 0.2. A sweep of several values is written [A, B]."
+        f"thousands separator, as in 0.2. {remedy}"
     )
 
 

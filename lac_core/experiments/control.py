@@ -56,6 +56,6 @@ def _cancel_idle_jobs(launches: Iterable[Path]) -> None:
 def _is_stopped(run: Run) -> bool:
     if read_status(run.path).state is State.QUEUED and (lock := lock_run(run.path)):
         with lock:
-            if read_status(run.path).state is State.QUEUED:
+            if read_status(run.path).state.live:
                 write_status(run.path, State.STOPPED, launch=last_launch(run.path))
     return not read_status(run.path).state.live

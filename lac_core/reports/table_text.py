@@ -6,6 +6,14 @@ from lac_core.errors import UsageError, suggest
 from lac_core.reports.formats import Format, Row, number, printable, render
 from lac_core.reports.summary import key_columns
 
+#: Markdown and LaTeX get these columns, and of the second lot those that hold something.
+_ALWAYS = ("seeds", "cost_mean", "cost_sd", "cost_min", "cost_max", "test_failures", "test_count")
+_FOR_A_PAPER = (
+    *("failed", "unfinished", "lambda_mean"),
+    *("difference", "difference_low", "difference_high", "p_holm"),
+    *("thesis_cost_mean", "thesis_cost_sd", "vs_thesis"),
+)
+
 
 def render_columns(rows: Sequence[Row], form: Format, names: Sequence[str], width: int) -> str:
     """Only the columns of these `names`, in their order."""
@@ -21,6 +29,10 @@ def render_columns(rows: Sequence[Row], form: Format, names: Sequence[str], widt
 
 def render_table(rows: Sequence[Row], form: Format, window: int, width: int = 100) -> str:
     keys = key_columns(rows[0])
+    if form in (Format.LATEX, Format.MD) and "seeds" in rows[0]:
+        filled = [name for name in _FOR_A_PAPER if any(row.get(name) for row in rows)]
+        names = [name for name in rows[0] if name in (*keys, *_ALWAYS, *filled)]
+        return render_columns(rows, form, names, width)
     if form is not Format.TEXT or "seeds" not in rows[0]:
         return render(rows, form, len(keys), width)
     place = ""

@@ -25,7 +25,7 @@ def _checksum(arrays: Mapping[str, Floats], text: str) -> str:
 
 def save_arrays(path: Path, arrays: Mapping[str, Floats], data: Any = None) -> str:
     """Returns the checksum."""
-    packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     # Unlike orjson, this keeps the 128-bit integers in a random generator's state.
     text = to_json(data).decode()
     checksum = _checksum(packed, text)

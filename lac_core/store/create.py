@@ -21,6 +21,7 @@ from lac_core.store.files import write_json, write_whole
 from lac_core.store.run import CONFIG, FORMAT_VERSION, PLANT_COPY, RECORD, Run
 
 _RECORDED_PACKAGES = ("lac", "torch", "numpy", "gymnasium", "mujoco")
+_LONGEST_NAME = 50
 
 
 def condition_id(settings: Settings, plant: PlantFacts) -> str:
@@ -41,13 +42,17 @@ class Layout:
         self._existing = {path.name.rpartition("-")[2]: path for path in self._parent.glob("*")}
 
     def folder(self, label: str, condition: str, seed: int) -> Path:
-        name = f"{_folder_name(label)}-{condition}".lstrip("-")
+        # What is swept comes last in a label, and is what tells the folders apart.
+        words = label.split()
+        while len(words) > 1 and len("_".join(words)) > _LONGEST_NAME:
+            del words[0]
+        name = f"{_folder_name(' '.join(words))}-{condition}".lstrip("-")
         return self._existing.get(condition, self._parent / name) / f"seed-{seed}"
 
 
 def _folder_name(text: str) -> str:
     """A name that needs no quoting in a shell."""
-    return re.sub(r"[^\w.=+-]+", "_", text).strip("_.-")[:50]
+    return re.sub(r"[^\w.=+-]+", "_", text).strip("_.-")[:_LONGEST_NAME]
 
 
 def write_record(run: Run, code: str | None) -> None:

@@ -203,7 +203,7 @@ class Trainer:
     def _arrays(self) -> dict[str, Floats]:
         arrays = {"episode.obs": self._collector.obs, **self._scaling.arrays()}
         charge = self._collector.failure_charge
-        return arrays | ({"cost.worst": charge.worst} if charge else {})
+        return arrays | ({"cost.worst": charge.worst[:, None]} if charge else {})
 
     def _streams(self, member: int) -> list[np.random.Generator]:
         streams = self._collector.rngs, self._bursts.replay_rngs, self._bursts.noise_rngs

@@ -67,10 +67,12 @@ def conduct(
         # One trial more than there are workers, so that none of them waits for the sampler.
         search.run(at_once or (_AT_ONCE_ON_A_CLUSTER if resources.slurm else resources.workers + 1))
         done = sorted((t for t in search.trials if t.fate is Fate.DONE), key=lambda t: t.value)
+        if not any(trial.number for trial in done):
+            cause = next((t.cause for t in search.trials if t.fate is Fate.FAILED), "")
+            raise RunError(f"No trial could be trained to its end. Check the space. {cause}")
         finalists = [t for t in done if t.number][:_FINALISTS] + [t for t in done if not t.number]
-        if finalists:
-            names = _listed(t.number or "the start" for t in finalists)
-            say(f"Training trials {names} again, on seeds {_listed(study.fresh_seeds)}.")
+        names = _listed(trial.number for trial in finalists)
+        say(f"Training the finalists ({names}) on the fresh seeds {_listed(study.fresh_seeds)}.")
         fresh = _rerun(study, launch, finalists)
 
         def standing(trial: Trial) -> tuple[bool, float]:
@@ -79,7 +81,7 @@ def conduct(
             return not is_clean, again.value if again else WORST
 
         finalists.sort(key=standing)
-        winner = finalists[0] if finalists and not standing(finalists[0])[0] else None
+        winner = None if standing(finalists[0])[0] else finalists[0]
         if winner:
             study.write_winner(winner)
         else:
@@ -112,7 +114,7 @@ def _row(study: Study, trial: Trial, fresh: Mapping[int, Score | None], has_won:
 
 
 def _news(trial: Trial, wanted: int) -> str:
-    name = f"Trial {trial.number} of {wanted}" if trial.number else "The start"
+    name = f"Trial {trial.number} of {wanted}" if trial.number else "Trial 0, the start"
     if not trial.score or trial.fate not in (Fate.DONE, Fate.PRUNED):
         return f"{name}: {'failed. ' * (trial.fate is Fate.FAILED)}{trial.cause}"
     cost, failures, episodes = trial.score

@@ -7,6 +7,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+from optuna.distributions import distribution_to_json
+
 from lac_core.config.plan import Condition, Plan, make_plan
 from lac_core.config.presets import load_preset, toml_text
 from lac_core.config.values import parse_seeds
@@ -42,8 +44,8 @@ class Study:
                 f"{start.name} has {len(start.conditions)} conditions, and a study starts from "
                 "one. Choose another preset, or fix what it sweeps with --set."
             )
-        self._start = start
-        whole = load_space(Path(space).expanduser() if space else DEFAULT_SPACE, self._plan)
+        self._start, self._out = start, out
+        whole = load_space(Path(space).expanduser() if space else DEFAULT_SPACE, self._check)
         searched = whole.distributions.keys() - fixed.keys()
         unused = set() if searched & _SWITCHES else start.conditions[0].settings.unused()
         self.space = whole.without({*fixed, *unused})
@@ -57,7 +59,10 @@ class Study:
 
         first = prepare(start, out, self._tried)
         self.out, self.notes = first.out, first.notes
-        request = (first.runs[0].condition, sorted(self.space.distributions.items()), self.seeds)
+        ranges = sorted(
+            (key, distribution_to_json(d)) for key, d in self.space.distributions.items()
+        )
+        request = (first.runs[0].condition, ranges, self.seeds)
         self.name = (
             f"{start.name[:36]}-tune-{hashlib.sha256(repr(request).encode()).hexdigest()[:6]}"
         )
@@ -86,6 +91,12 @@ class Study:
 
     def _condition(self, trial: Trial) -> Condition:
         return self._plan(self.space.changes(trial.params) if trial.params else {}).conditions[0]
+
+    def _check(self, changes: dict[str, Any]) -> None:
+        plan = self._plan(changes)
+        # Only the environment knows its keywords.
+        if any(name.startswith("env_kwargs.") for name in changes):
+            prepare(plan, self._out, self._tried)
 
     def _plan(self, changes: dict[str, Any]) -> Plan:
         return make_plan(self._preset, changes | self._fixed)

@@ -48,7 +48,7 @@ def test_sweeps(key, text, values):
     assert swept(key, text) == values
 
 
-@given(st.integers(0, 500), st.integers(1, 40), st.integers(0, 12))
+@given(st.integers(0, 500), st.integers(1, 40), st.integers(1, 12))
 def test_a_range_ends_on_its_stop_exactly(start, step, count):
     hundredths = [start + step * index for index in range(count + 1)]
     text = f"{start / 100}:{hundredths[-1] / 100}:{step / 100}"

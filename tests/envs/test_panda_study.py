@@ -20,7 +20,7 @@ PUBLISHED = Path(tables.__file__).parent / "results"
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    return Bench(folder, folder).train(REACH.preset, seeds=1, epochs=6, test_episodes=1)[0]
+    return Bench(folder, folder).train(REACH.preset, seeds=1, epochs=12, test_episodes=1)[0]
 
 
 @pytest.mark.parametrize("planar", [True, False])

@@ -139,3 +139,10 @@ def test_text_shows_cost_above_lambda(out):
         " ".join(cost.splitlines()[3].split()) == "lac 1.0 2 3 1 1 2 1 1 3 3 of 300 3 of 3 10 ± 0"
     )
     assert "lac/GRN-v0" in cost and "sac" in cost and "sac" not in multiplier
+
+
+def test_latex_has_the_main_columns_and_counts_what_was_left_out(out):
+    heading = lac("table", out, "--format", "latex").stdout.splitlines()[2]
+    names = heading.removesuffix(r" \\").replace("\\", "").split(" & ")
+    assert {"cost_mean", "cost_sd", "test_failures", "failed", "unfinished"} <= set(names)
+    assert len(names) <= 15

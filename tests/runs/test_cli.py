@@ -116,3 +116,14 @@ def test_the_shell_completes_preset_names_and_files():
     offered = lac(**typed).stdout.split()
     assert {"grn-fast", "grn-alpha0.2", "grn-mine.toml"} <= set(offered)
     assert all(name.startswith("grn-") for name in offered)
+
+
+def test_a_long_label_keeps_what_is_swept_in_the_folders_name():
+    fixed = "--set=after_failure=nothing", "--set=cost_transform=sqrt", "--set=obs_scaling=running"
+    planned = rows(*write_preset(horizon="inf"), *fixed, "--sweep=alpha3=[0.1,1]", "--dry-run")
+    assert ["_alpha3=0.1-" in row["path"] for row in planned] == [True, False]
+
+
+def test_a_range_in_matlabs_order_is_refused():
+    said = lac(*write_preset(), "--sweep", "alpha3=0.1:0.1:1", status=2).stderr
+    assert "START:STOP:STEP" in said

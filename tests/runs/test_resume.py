@@ -34,7 +34,8 @@ def assert_same_as_uninterrupted(command):
     "changes",
     [
         {"env": "lac/GRN-v0", "epochs": 130},
-        {"env": "lac/FetchReach-v0", "epochs": 24, "algo": "sac", "horizon": "inf"},
+        {"env": "lac/FetchReach-v0", "epochs": 24, "algo": "sac", "horizon": "inf"}
+        | {"after_failure": "worst", "huber": 2},
     ],
     ids=["GRN", "MuJoCo"],
 )

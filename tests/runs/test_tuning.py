@@ -93,6 +93,13 @@ def test_trials_that_cannot_train_are_reported_and_the_rest_go_on():
     assert tuned.preset.exists()
 
 
+def test_a_study_with_no_trial_that_trains_is_an_error():
+    assert "gian" in lac(*study("env_kwargs.gian = [1, 2]", 2), status=2).stderr
+    assert not Path("runs").exists()
+    said = lac(*study("env_kwargs.sign = [-1]", 1), "--seeds", "1", status=1).stderr
+    assert "No trial could be trained" in said and "cost is negative" in said
+
+
 def test_the_default_space_is_table_b1_less_what_is_fixed_or_unused():
     space = load_space(DEFAULT_SPACE, lambda changes: None).distributions
     assert len(space) == 11
