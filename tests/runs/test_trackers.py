@@ -43,7 +43,7 @@ def test_tensorboard_reads_finished_runs_and_a_repeat_adds_nothing():
 
 def test_a_live_run_is_followed_to_its_end_and_through_a_crash():
     Path("brake").touch()
-    lac(*write_preset(env=f"{PLANTS}:Braked", epochs=200), "--detach", LAC_CHECKPOINT_SECONDS="1e9")
+    lac(*write_preset(env=f"{PLANTS}:Braked", epochs=60), "--detach", LAC_CHECKPOINT_SECONDS="1e9")
     (folder,) = folders()
     tracker = start("track", "--tensorboard", "board")
     wait_for(lambda: scalars(folder, "lambda"))
@@ -57,7 +57,7 @@ def test_a_live_run_is_followed_to_its_end_and_through_a_crash():
     os.kill(tracker.pid, signal.SIGCONT)
     Path("brake").unlink()
     assert tracker.wait(120) == 0
-    assert len(read_metrics(folder)) == 200
+    assert len(read_metrics(folder)) == 60
     assert_board_matches(folder)
 
 

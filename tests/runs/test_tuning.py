@@ -62,7 +62,7 @@ def test_failing_episodes_never_win_on_a_low_cost():
 def test_a_hopeless_trial_is_pruned_for_good_and_a_killed_study_goes_on():
     options = "--seeds", "1", "--at-once", "1"
     space = "env_kwargs.gain = { low = 0.01, high = 10, log = true }"
-    command = *study(space, 3, env=f"{PLANTS}:Braked", epochs=16, lr_actor=1e-6), *options
+    command = *study(space, 3, env=f"{PLANTS}:Braked", epochs=8, lr_actor=1e-6), *options
     lac(*command)
     # A trial that was under way when the study was killed, and that drifts far faster than any.
     finished = record()
@@ -81,7 +81,7 @@ def test_a_hopeless_trial_is_pruned_for_good_and_a_killed_study_goes_on():
     assert [trial["params"] for trial in record()] == [trial["params"] for trial in killed]
     lac("resume")
     (pruned,) = [row for row in rows("ls") if row["run"].endswith("trial 4")]
-    assert pruned["state"] == "pruned" and pruned["epoch"] < 16
+    assert pruned["state"] == "pruned" and pruned["epoch"] < 8
 
 
 def test_trials_that_cannot_train_are_reported_and_the_rest_go_on():

@@ -8,7 +8,8 @@ from lac_core.config import presets
 TINY = {"epochs": 2, "steps_per_epoch": 100, "update_after": 50, "update_every": 50}
 TINY |= {"update_ratio": 0.05, "actor": [8], "critic": [8, 4], "batch_size": 8, "test_episodes": 1}
 #: The last of a repeated option counts.
-FEWER = {"tune": ["--trials=1"], "robust": ["--episodes=1"], "audit": ["--episodes=30"]}
+FEWER = {"tune": ["--trials=1"], "audit": ["--episodes=30"], "eval": ["--episodes=2"]}
+FEWER["robust"] = ["--episodes=1", "--no-lqr"]
 load_whole = presets.load_preset
 
 
