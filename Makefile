@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
-# Most modules are never imported, so compiling them all would only slow the install.
-INSTALL = $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: run test test-slurm bench bench-training
 
@@ -13,6 +12,8 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+	@# Where Python may not write bytecode, each of the tests' processes would compile lac again.
+	$(BIN)/python -m compileall -q lac_core lac_tui envs presets
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 # Needs root on Debian: it installs SLURM, and runs it in a network namespace of its own.
