@@ -2,19 +2,25 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-slurm bench bench-training
+.PHONY: run test lint pytest test-slurm bench bench-training
 
 run: .venv/has-lac
 	$(BIN)/lac run --preset demo
 
 test: .venv/has-dev
+	$(MAKE) --jobs 2 --output-sync lint pytest
+
+lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	@# Where Python may not write bytecode, each of the tests' processes would compile lac again.
+
+# Where Python may not write bytecode, each of the tests' processes would compile lac again.
+# Many tests wait for other processes, so there is one worker more than there are cores.
+pytest: .venv/has-dev
 	$(BIN)/python -m compileall -q lac_core lac_tui envs presets
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses 8 --dist worksteal
 
 # Needs root on Debian: it installs SLURM, and runs it in a network namespace of its own.
 test-slurm: .venv/has-dev
