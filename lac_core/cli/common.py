@@ -68,13 +68,15 @@ def show_table(
     runs: Iterable["Run"], form: Format, request: "TableRequest", columns: Sequence[str] = ()
 ) -> None:
     from lac_core.reports.table_text import render_columns, render_table
-    from lac_core.reports.tables import epoch_rows, make_table
+    from lac_core.reports.tables import epoch_rows, make_table, simulator_notes
 
     if request.by == "epoch" and form is Format.CSV and not columns:
         results, notes = request.read(runs)
         for note in notes:
             say(note)
         for index, part in enumerate(epoch_rows(results)):
+            for note in () if index else simulator_notes(part):
+                say(note)
             sys.stdout.write(render(part, form, heading=not index))
         return
     rows, notes = make_table(runs, request)

@@ -124,7 +124,7 @@ def _csv(names: Sequence[str], rows: Sequence[Mapping[str, Any]], heading: bool)
 def _csv_column(values: list[Any]) -> list[Any]:
     kinds = set(map(type, values))
     if kinds == {float} and math.isfinite(sum(values)):
-        # The same digits as `repr`, in a tenth of the time.
+        # The same digits as `repr`, and sooner.
         return orjson.dumps(values).decode()[1:-1].split(",")
     return list(map(_csv_cell, values)) if any(issubclass(k, str) for k in kinds) else values
 

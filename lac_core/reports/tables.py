@@ -102,12 +102,18 @@ def epoch_rows(results: Sequence[Result]) -> Iterator[list[Row]]:
                 yield rows
 
 
+def simulator_notes(rows: Sequence[Row]) -> list[str]:
+    is_mixed = rows and "simulator" in rows[0]
+    return (
+        ["This table mixes simulator versions, whose trajectories can differ."] if is_mixed else []
+    )
+
+
 def make_table(runs: Iterable[Run], request: TableRequest) -> tuple[list[Row], list[str]]:
     """The rows, and what the user should know about them."""
     results, notes = request.read(runs)
     rows = request.rows(results)
-    if rows and "simulator" in rows[0]:
-        notes.append("This table mixes simulator versions, whose trajectories can differ.")
+    notes += simulator_notes(rows)
     if request.vs_thesis and not all(row["thesis_table"] for row in rows):
         notes.append("Only conditions with exactly the thesis's settings are set beside it.")
     return rows, notes
