@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import interfaces, tui
-from lac_core.reports.formats import Format, render
+from lac_core.reports.tables.formats import Format, render
 
 names = sys.argv[1:]
 # Not in the temporary folder, which may be in memory.

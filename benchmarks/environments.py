@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 
 import lac_envs  # noqa: F401  (registers lac/…)
-from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.tables.formats import Format, Row, render
 
 STEPS, REPEATS = 200, 9
 #: The attribute that holds a task's simulator, and the simulator's methods that make one step.

@@ -16,12 +16,12 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from lac_core.config.plan import make_plan
-from lac_core.experiments import session
-from lac_core.experiments.claims import enqueue
-from lac_core.experiments.prepare import prepare
-from lac_core.learners.mlp import tune_process
-from lac_core.learners.policy import Actor, Floats
-from lac_core.reports.formats import Format, render
+from lac_core.controllers.policy import Actor, Floats
+from lac_core.launch import session
+from lac_core.launch.enqueue import enqueue
+from lac_core.launch.prepare import prepare
+from lac_core.learners.kernels.mlp import tune_process
+from lac_core.reports.tables.formats import Format, render
 from lac_core.store.files import Lock
 from lac_core.training import trainer
 from lac_core.training.accelerator import DeviceBursts

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 
 recorded = runpy.run_path(str(Path(__file__).parents[1] / "tests/tui/recorded.py"))
 SIZES = ("small", "usual", "10 × usual")

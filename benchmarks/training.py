@@ -22,11 +22,11 @@ from threadpoolctl import threadpool_limits
 
 from lac_core.config.plan import make_plan
 from lac_core.config.workload import Workload
-from lac_core.experiments.session import CHECKPOINT_SECONDS, save
-from lac_core.learners.mlp import tune_process
-from lac_core.plants.facts import PlantSource
+from lac_core.launch.session import CHECKPOINT_SECONDS, save
+from lac_core.learners.kernels.mlp import tune_process
 from lac_core.plants.probe import SINGLE_THREADED, probe
-from lac_core.reports.formats import Format, render
+from lac_core.plants.profile import PlantSource
+from lac_core.reports.tables.formats import Format, render
 from lac_core.store.checkpoint import Checkpoint
 from lac_core.store.metrics import read_metrics
 from lac_core.training.trainer import Trainer
@@ -103,9 +103,9 @@ def checkpoint_share(members: int) -> float:
     """Of training time, for a group of cartpole-alpha0.2 at its end, with full buffers."""
     settings = make_plan("cartpole-alpha0.2").conditions[0].settings
     source = PlantSource.of(settings.in_use(), ".")
-    facts = probe([source])[0].facts
-    assert facts
-    trainer = Trainer([settings] * members, range(members), source, facts)
+    profile = probe([source])[0].profile
+    assert profile
+    trainer = Trainer([settings] * members, range(members), source, profile)
     next(_ for _ in trainer.work() if trainer.epochs)
     trainer.history = [rows * settings.epochs for rows in trainer.history]
     trainer.replay.rows[:], trainer.replay.steps = 1, settings.buffer_size

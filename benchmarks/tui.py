@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 from lac_core.store.metrics import append_metrics
 from lac_core.store.status import Progress, State, write_progress
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lac_core.errors import LacError, RunError, StoreError, UsageError
-    from lac_core.evaluation.api import audit, evaluate, robust
-    from lac_core.evaluation.onnx_export import export
-    from lac_core.experiments.api import train
-    from lac_core.reports.tables import table
+    from lac_core.evidence.api import audit, evaluate, robust
+    from lac_core.evidence.onnx_export import export
+    from lac_core.launch.api import train
+    from lac_core.reports.tables.request import table
     from lac_core.store.policy import load_policy
     from lac_core.tuning.api import tune
 
@@ -28,14 +28,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "train": "experiments.api",
+    "train": "launch.api",
     "tune": "tuning.api",
-    "table": "reports.tables",
+    "table": "reports.tables.request",
     "load_policy": "store.policy",
-    "evaluate": "evaluation.api",
-    "audit": "evaluation.api",
-    "robust": "evaluation.api",
-    "export": "evaluation.onnx_export",
+    "evaluate": "evidence.api",
+    "audit": "evidence.api",
+    "robust": "evidence.api",
+    "export": "evidence.onnx_export",
 }
 
 

@@ -16,9 +16,9 @@ from textual.command import Provider
 from textual.message import Message
 from textual.screen import Screen
 
-from lac_core.reports.formats import printable
 from lac_core.reports.groups import Overview
 from lac_core.reports.monitor import Monitor
+from lac_core.reports.tables.formats import printable
 from lac_tui import themes, tree
 from lac_tui.background import Command, in_thread
 from lac_tui.screens.page import PAGES, Page
@@ -112,7 +112,11 @@ class LacApp(TypeAheadApp):
 
     def _follow(self) -> None:
         # Now, while there is nothing on the screen that a key could act on.
-        for module in ("plotext", "lac_core.reports.inference", "lac_core.reports.thesis"):
+        for module in (
+            "plotext",
+            "lac_core.reports.statistics.inference",
+            "lac_core.reports.tables.thesis",
+        ):
             import_module(module)
         monitor, complaint = Monitor(self.root, self.give_way), ""
         while not self.is_closing:

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from lac_core.reports.formats import Row
 from lac_core.reports.groups import Group
-from lac_core.reports.terminal_plot import Look
+from lac_core.reports.plots.terminal_plot import Look
+from lac_core.reports.tables.formats import Row
 from lac_core.store.run import LOG, Run
 from lac_core.store.status import State
 from lac_tui.figures import Entry

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from rich.text import Text
 
-from lac_core.experiments.playback import Frame
-from lac_core.reports.terminal_plot import Curve
+from lac_core.evidence.playback import Frame
+from lac_core.reports.plots.terminal_plot import Curve
 from lac_core.store.run import Run
 from lac_tui.figures import figure
 from lac_tui.widgets.chart import Plot

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lac_core.reports.axis import short_number
-from lac_core.reports.curves import Band
-from lac_core.reports.formats import Row, number
 from lac_core.reports.groups import Group
-from lac_core.reports.statistics import SMOOTHING_EPOCHS
-from lac_core.reports.terminal_plot import Curve, Look
+from lac_core.reports.plots.axis import short_number
+from lac_core.reports.plots.terminal_plot import Curve, Look
+from lac_core.reports.statistics.convergence import SMOOTHING_EPOCHS
+from lac_core.reports.statistics.curves import Band
+from lac_core.reports.tables.formats import Row, number
 from lac_tui.widgets.chart import Plot
 from lac_tui.widgets.table import Cell, Column
 

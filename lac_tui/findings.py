@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.text import Text
 from textual.geometry import Size
 
-from lac_core.evaluation import tables
-from lac_core.evaluation.protocols import catalogue
-from lac_core.evaluation.readout import readout
-from lac_core.evaluation.results import FOLDER, Evidence
-from lac_core.reports.terminal_plot import Look
+from lac_core.evidence import tables
+from lac_core.evidence.protocols import catalogue
+from lac_core.evidence.results import FOLDER, Evidence
+from lac_core.evidence.terminal_view import terminal_view
+from lac_core.reports.plots.terminal_plot import Look
 from lac_core.store.run import POLICY, Run
 from lac_tui.widgets.table import Cell, Column, Line
 from lac_tui.widgets.words import plain
@@ -67,7 +67,9 @@ def report(group: Sequence[Evidence], pool: bool, size: Size, look: Look) -> Tex
     has_room = size.width >= 2 * _NARROWEST_COLUMN
     width = size.width // 2 - 2 if has_room else size.width
     try:
-        rows = Console(width=width).render_lines(readout(group, pool, width, look), pad=has_room)
+        rows = Console(width=width).render_lines(
+            terminal_view(group, pool, width, look), pad=has_room
+        )
     except (LookupError, TypeError, ValueError):
         return plain(DAMAGED, "red")
     lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]

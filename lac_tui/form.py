@@ -14,7 +14,7 @@ from lac_core.config.plan import Plan, make_plan
 from lac_core.config.presets import catalogue, load_preset, short_env
 from lac_core.config.request import Request, is_users_code, user_presets
 from lac_core.errors import UsageError
-from lac_core.reports.thesis import thesis_result
+from lac_core.reports.tables.thesis import thesis_result
 from lac_tui.figures import thesis_figure
 from lac_tui.widgets.table import Cell, Column, Line
 from lac_tui.widgets.words import count, plain

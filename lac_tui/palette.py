@@ -8,7 +8,7 @@ from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from lac_core.config.presets import catalogue
-from lac_core.reports.formats import printable
+from lac_core.reports.tables.formats import printable
 from lac_tui import tree
 from lac_tui.screens.page import Page
 

@@ -10,7 +10,7 @@ from rich.terminal_theme import TerminalTheme
 from textual.app import App
 from textual.theme import Theme
 
-from lac_core.reports.terminal_plot import ON_DARK, ON_LIGHT, Look
+from lac_core.reports.plots.terminal_plot import ON_DARK, ON_LIGHT, Look
 
 
 def _theme(name: str, text: str, back: str, bar: str, cursor: str, faint: str) -> Theme:

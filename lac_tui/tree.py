@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from lac_core.reports.formats import duration
 from lac_core.reports.groups import Experiment, Group, Overview, Seen
+from lac_core.reports.tables.formats import duration
 from lac_core.store.status import State
 from lac_tui.widgets.table import Cell, Column, Line
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import lac_core
 from lac_core.errors import LacError
-from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.tables.formats import Format, Row, render
 
 #: Nothing is tuned on these.
 SEEDS = (1, 2, 3, 4, 5)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.tables.formats import Format, Row, render
 from studies.bench import where
 
 

@@ -7,7 +7,7 @@ import typer
 
 from lac_core.cli.common import FormatOption, SetOption, preset_names, say, show
 from lac_core.errors import UsageError
-from lac_core.reports.formats import Format
+from lac_core.reports.tables.formats import Format
 
 
 def presets(
@@ -58,8 +58,8 @@ def envs(
 
     from lac_core.config.plan import make_plan
     from lac_core.config.values import split_pairs
-    from lac_core.plants.facts import PlantSource
     from lac_core.plants.probe import probe
+    from lac_core.plants.profile import PlantSource
 
     plan = make_plan("general", split_pairs(changes or [], "--set") | {"env": check})
     source = PlantSource.of(plan.conditions[0].settings.in_use(), str(Path.cwd()))

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lac_core.errors import UsageError
-from lac_core.reports.formats import Format, printable, render
+from lac_core.reports.tables.formats import Format, printable, render
 
 if TYPE_CHECKING:
-    from lac_core.reports.tables import TableRequest
+    from lac_core.reports.tables.request import TableRequest
     from lac_core.store.run import Run
 
 DEFAULT_OUT = Path("runs")
@@ -67,8 +67,8 @@ def terminal_width() -> int:
 def show_table(
     runs: Iterable["Run"], form: Format, request: "TableRequest", columns: Sequence[str] = ()
 ) -> None:
-    from lac_core.reports.table_text import render_columns, render_table
-    from lac_core.reports.tables import epoch_rows, make_table, simulator_notes
+    from lac_core.reports.tables.layout import render_columns, render_table
+    from lac_core.reports.tables.request import epoch_rows, make_table, simulator_notes
 
     if request.by == "epoch" and form is Format.CSV and not columns:
         results, notes = request.read(runs)

@@ -7,7 +7,7 @@ import typer
 
 from lac_core.cli.common import FormatOption, PathsArgument, SetOption, say, show
 from lac_core.cli.findings import View, gathering
-from lac_core.reports.formats import Format
+from lac_core.reports.tables.formats import Format
 
 EpisodesOption = Annotated[
     int | None, typer.Option("--episodes", "-n", metavar="N", help="Episodes for each run.")
@@ -51,7 +51,7 @@ def eval(
     settings = _settings(changes, episodes=episodes, seed=seed)
     if stored:
         return view.show_stored(paths, "eval", asked=bool(settings or trajectories))
-    from lac_core.evaluation.options import Scenario
+    from lac_core.evidence.options import Scenario
 
     scenario = Scenario.of(settings)
     with gathering(paths, view, jobs) as job:
@@ -79,7 +79,7 @@ def audit(
     settings = _settings(changes, episodes=episodes, seed=seed)
     if stored:
         return view.show_stored(paths, "audit", asked=bool(settings))
-    from lac_core.evaluation.options import Claim
+    from lac_core.evidence.options import Claim
 
     claim = Claim.of(settings)
     with gathering(paths, view, jobs) as job:
@@ -119,7 +119,7 @@ def robust(
     if stored:
         return view.show_stored(paths, "robust", bool(settings or sweep), protocol)
     from lac_core.config.values import split_pairs
-    from lac_core.evaluation.protocols import catalogue, load_protocol
+    from lac_core.evidence.protocols import catalogue, load_protocol
 
     if listing:
         return show(catalogue(), form)
@@ -134,7 +134,7 @@ def export(
     force: ForceOption = False,
 ) -> None:
     """Write a policy as one ONNX file, after checking it against the policy."""
-    from lac_core.evaluation import onnx_export
+    from lac_core.evidence import onnx_export
 
     gap = onnx_export.export(run, onnx, force)
     say(

@@ -13,11 +13,11 @@ import typer
 
 from lac_core.cli.common import count, find_runs, say
 from lac_core.errors import UsageError
-from lac_core.reports.formats import Format, Row, printable
+from lac_core.reports.tables.formats import Format, Row, printable
 
 if TYPE_CHECKING:
-    from lac_core.evaluation.jobs import Job
-    from lac_core.evaluation.results import Evidence, Kind
+    from lac_core.evidence.gathering import Gathering
+    from lac_core.evidence.results import Evidence, Kind
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class View:
         # Before NumPy loads: on products this small, threads only wait for one another.
         os.environ.update(SINGLE_THREADED | dict(os.environ))
         if self.figure:
-            from lac_core.reports.figures import check_figure
+            from lac_core.reports.plots.figures import check_figure
 
             check_figure(self.figure, self.force)
 
     def show(self, groups: Sequence[Sequence["Evidence"]], named: bool = False) -> None:
         """Each group answers one request. If `named`, its rows say which."""
-        from lac_core.evaluation import tables
+        from lac_core.evidence import tables
 
         if self.form is Format.TEXT:
             self._read_out(groups)
@@ -56,8 +56,8 @@ class View:
         for note in dict.fromkeys(note for group in groups for note in tables.notes(group)):
             say(f"Note: {note}")
         if self.figure:
-            from lac_core.evaluation.charts import charts
-            from lac_core.reports.figures import save_figure
+            from lac_core.evidence.charts import charts
+            from lac_core.reports.plots.figures import save_figure
 
             latest = groups[-1]
             save_figure(
@@ -68,7 +68,7 @@ class View:
     def show_stored(
         self, paths: Sequence[Path] | None, kind: "Kind", asked: bool, name: str | None = None
     ) -> None:
-        from lac_core.evaluation.results import by_request, stored
+        from lac_core.evidence.results import by_request, stored
 
         if asked:
             raise UsageError("--stored runs nothing, so it takes no settings. Leave one out.")
@@ -86,26 +86,26 @@ class View:
     def _read_out(self, groups: Sequence[Sequence["Evidence"]]) -> None:
         from rich.console import Console
 
-        from lac_core.evaluation.readout import readout
-        from lac_core.reports.terminal_plot import Look
+        from lac_core.evidence.terminal_view import terminal_view
+        from lac_core.reports.plots.terminal_plot import Look
 
         console = Console(width=shutil.get_terminal_size((100, 24)).columns, highlight=False)
         look = Look(monochrome=console.color_system is None or console.no_color)
         for index, group in enumerate(groups):
             console.print(
-                *[""] * bool(index), readout(group, self.pool, console.width, look), sep="\n"
+                *[""] * bool(index), terminal_view(group, self.pool, console.width, look), sep="\n"
             )
 
 
 @contextlib.contextmanager
-def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Iterator["Job"]:
+def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Iterator["Gathering"]:
     """Yields a job to start, and then shows what it found."""
     runs = find_runs(paths)
 
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    from lac_core.evaluation.jobs import Job
+    from lac_core.evidence.gathering import Gathering
 
     with Progress(
         TextColumn("{task.description}", markup=False),
@@ -118,7 +118,7 @@ def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Ite
         disable=not sys.stderr.isatty(),
     ) as bar:
         task = bar.add_task("", total=len(runs))
-        job = Job(runs, jobs=jobs)
+        job = Gathering(runs, jobs=jobs)
         job.report = lambda run, done: bar.update(
             task, description=printable(run.name), completed=done
         )

@@ -12,8 +12,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from lac_core.cli.common import say
-from lac_core.reports.formats import Row, duration, number, printable
-from lac_core.reports.listing import run_row, tally
+from lac_core.reports.tables.formats import Row, duration, number, printable
+from lac_core.reports.tables.listing import run_row, tally
 from lac_core.store.run import Run
 from lac_core.store.status import State
 

@@ -7,7 +7,7 @@ import typer
 from lac_core.errors import UsageError
 
 if TYPE_CHECKING:
-    from lac_core.experiments.resources import Resources
+    from lac_core.launch.resources import Resources
 
 JobsOption = Annotated[
     int | None,
@@ -51,7 +51,7 @@ def resources_of(
     from dataclasses import replace
 
     from lac_core.config.values import split_pairs
-    from lac_core.experiments.resources import Resources, Slurm
+    from lac_core.launch.resources import Resources, Slurm
 
     asked = {"partition": partition, "time": time, "cpus": cpus, "gpus": gpus, "memory": memory}
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}

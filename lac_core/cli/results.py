@@ -15,14 +15,14 @@ from lac_core.cli.common import (
     show_table,
     terminal_width,
 )
-from lac_core.reports.formats import Format, Row, duration
+from lac_core.reports.tables.formats import Format, Row, duration
 
 _SHARING_A_CAUSE = ("queued", "stopped", "crashed")
 
 
 def ls(paths: PathsArgument = None, form: FormatOption = Format.TEXT) -> None:
     """List runs, with their state, progress and time left."""
-    from lac_core.reports.listing import run_row, tally, unreadable_rows
+    from lac_core.reports.tables.listing import run_row, tally, unreadable_rows
     from lac_core.store.run import open_runs
 
     runs, unreadable = open_runs(paths or ([DEFAULT_OUT] if DEFAULT_OUT.exists() else []))
@@ -79,7 +79,7 @@ def table(
 ) -> None:
     """Print cost, λ and convergence across seeds, and compare conditions."""
     from lac_core.config.values import split_pairs
-    from lac_core.reports.tables import TableRequest
+    from lac_core.reports.tables.request import TableRequest
 
     chosen = split_pairs(baseline or [], "--baseline")
     request = TableRequest(last, by.lower(), chosen, effect, vs_thesis)
@@ -112,10 +112,10 @@ def plot(
     """Draw learning curves: means across seeds, with 95 % bands."""
     from rich.console import Console
 
-    from lac_core.reports.charts import in_terminal
-    from lac_core.reports.figures import check_figure, save_figure
-    from lac_core.reports.learning_curves import learning_curves
-    from lac_core.reports.terminal_plot import Look
+    from lac_core.reports.plots.charts import in_terminal
+    from lac_core.reports.plots.figures import check_figure, save_figure
+    from lac_core.reports.plots.learning_curves import learning_curves
+    from lac_core.reports.plots.terminal_plot import Look
 
     if figure:
         check_figure(figure, force)

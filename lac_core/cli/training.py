@@ -21,12 +21,12 @@ from lac_core.cli.common import (
     show,
     show_table,
 )
-from lac_core.reports.formats import Format, duration
+from lac_core.reports.tables.formats import Format, duration
 
 if TYPE_CHECKING:
-    from lac_core.experiments.launch import Launch
-    from lac_core.experiments.prepare import Prepared
-    from lac_core.experiments.resources import Resources
+    from lac_core.launch.launch import Launch
+    from lac_core.launch.prepare import Prepared
+    from lac_core.launch.resources import Resources
 
 DetachOption = Annotated[
     bool, typer.Option("--detach", help="Return at once; training outlives the terminal.")
@@ -69,8 +69,8 @@ def run(
     overrides, axes = split_pairs(changes or [], "--set"), split_pairs(sweep or [], "--sweep")
     plan = make_plan(preset, overrides, axes, seeds)
 
-    from lac_core.experiments.launch import Launch
-    from lac_core.experiments.prepare import prepare
+    from lac_core.launch.launch import Launch
+    from lac_core.launch.prepare import prepare
 
     resources = where.resources_of(jobs, device, slurm, partition, time, cpus, gpus, memory, sbatch)
     prepared = prepare(plan, out)
@@ -100,8 +100,8 @@ def resume(
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Continue stopped, crashed and failed runs from their checkpoints."""
-    from lac_core.experiments.cluster import earlier_request
-    from lac_core.experiments.launch import Launch
+    from lac_core.launch.cluster import earlier_request
+    from lac_core.launch.launch import Launch
 
     runs = find_runs(paths)
     earlier = None if slurm is False else earlier_request(runs)
@@ -113,7 +113,7 @@ def resume(
 
 def stop(paths: PathsArgument = None) -> None:
     """Checkpoint and stop the runs that are queued or running."""
-    from lac_core.experiments.control import stop_runs
+    from lac_core.launch.control import stop_runs
 
     stopped = stop_runs(find_runs(paths))
     say(
@@ -126,9 +126,9 @@ def stop(paths: PathsArgument = None) -> None:
 def _preview(prepared: "Prepared", resources: "Resources", form: Format) -> None:
     from rich.filesize import decimal
 
-    from lac_core.experiments.claims import needs_training
-    from lac_core.experiments.estimate import estimate
-    from lac_core.experiments.resources import gpu_bytes
+    from lac_core.launch.enqueue import needs_training
+    from lac_core.launch.estimate import estimate
+    from lac_core.launch.resources import gpu_bytes
     from lac_core.store.status import read_status
 
     wanted = [run for run in prepared.runs if needs_training(run)]
@@ -155,8 +155,8 @@ def _preview(prepared: "Prepared", resources: "Resources", form: Format) -> None
 
 
 def _follow(launch: "Launch", detach: bool, form: Format) -> None:
-    from lac_core.experiments.cluster import Cluster
-    from lac_core.experiments.dispatcher import interrupt_on_stop_signals
+    from lac_core.launch.cluster import Cluster
+    from lac_core.launch.dispatcher import interrupt_on_stop_signals
 
     common = os.path.commonpath([run.path for run in launch.runs])
     folder = shlex.quote(min(common, os.path.relpath(common), key=len))
@@ -173,7 +173,7 @@ def _follow(launch: "Launch", detach: bool, form: Format) -> None:
         return
 
     from lac_core.cli.progress import progress_display
-    from lac_core.reports.tables import TableRequest
+    from lac_core.reports.tables.request import TableRequest
 
     try:
         interrupt_on_stop_signals()

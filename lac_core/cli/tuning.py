@@ -19,7 +19,7 @@ from lac_core.cli.common import (
     show,
 )
 from lac_core.errors import RunError
-from lac_core.reports.formats import Format
+from lac_core.reports.tables.formats import Format
 
 
 def tune(
@@ -54,7 +54,7 @@ def tune(
     What --set fixes is not searched. The same command continues a study; more trials extend it.
     """
     from lac_core.config.values import split_pairs
-    from lac_core.experiments.dispatcher import interrupt_on_stop_signals
+    from lac_core.launch.dispatcher import interrupt_on_stop_signals
     from lac_core.tuning.api import conduct
     from lac_core.tuning.study import Study
 

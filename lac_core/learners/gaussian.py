@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lac_core.learners.policy import LOG_SIGMA_RANGE
+from lac_core.controllers.policy import LOG_SIGMA_RANGE
 
 _CONSTANT = math.log(2 * math.pi) / 2 + 2 * math.log(2)
 

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from lac_core.config.schema import Settings
 from lac_core.config.workload import Workload
+from lac_core.controllers.policy import Floats, Network
 from lac_core.learners import gaussian
-from lac_core.learners.adam import Adam
-from lac_core.learners.mlp import Mlp, padded
-from lac_core.learners.policy import Floats, Network
+from lac_core.learners.kernels.adam import Adam
+from lac_core.learners.kernels.mlp import Mlp, padded
 
 
 class Batch(NamedTuple):

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from lac_core.plants.facts import PlantSource
 from lac_core.plants.make import Env, describe, make_env
+from lac_core.plants.profile import PlantSource
 from lac_envs.analytic import AnalyticEnv, PlantBatch
 
 Flags = NDArray[np.bool_]

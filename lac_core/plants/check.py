@@ -12,8 +12,8 @@ from gymnasium import spaces
 from lac_core.config.presets import split_plant_file
 from lac_core.errors import UsageError
 from lac_core.plants.batch import Floats, as_action, cost_of, flatten, steps_in_batches
-from lac_core.plants.facts import LONGEST_EPISODE, Finding, PlantFacts, PlantReport, PlantSource
 from lac_core.plants.make import Env, describe, digest, make_env, read_plant_file, users_modules
+from lac_core.plants.profile import LONGEST_EPISODE, Finding, PlantProfile, PlantReport, PlantSource
 
 _SEED = 2024
 _COMPARED_STEPS = 10
@@ -60,7 +60,7 @@ def check_plant(source: PlantSource, steps: int) -> PlantReport:
         assert isinstance(box, spaces.Box)
         entries = space.spaces if isinstance(space, spaces.Dict) else {}
         report.code = source.code
-        report.facts = PlantFacts(
+        report.profile = PlantProfile(
             obs_shape=list(
                 space.shape if isinstance(space, spaces.Box) else [spaces.flatdim(space)]
             ),

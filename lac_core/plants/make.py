@@ -13,7 +13,7 @@ import gymnasium
 import lac_envs  # noqa: F401  (registers lac/…)
 from lac_core.config.presets import split_plant_file
 from lac_core.errors import LacError, UsageError, suggest
-from lac_core.plants.facts import PlantSource
+from lac_core.plants.profile import PlantSource
 
 Env = gymnasium.Env[Any, Any]
 

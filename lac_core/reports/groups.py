@@ -8,22 +8,22 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lac_core.reports.curves import Band, mean_band
-from lac_core.reports.formats import Row
-from lac_core.reports.listing import seconds_left
-from lac_core.reports.statistics import Series
-from lac_core.reports.summary import (
+from lac_core.reports.statistics.convergence import Series
+from lac_core.reports.statistics.curves import Band, mean_band
+from lac_core.reports.statistics.summary import (
     DEFAULT_WINDOW,
     Result,
     by_condition,
     condition_statistics,
     statistics_so_far,
 )
+from lac_core.reports.tables.formats import Row
+from lac_core.reports.tables.listing import seconds_left
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
 if TYPE_CHECKING:
-    from lac_core.reports.thesis import ThesisResult
+    from lac_core.reports.tables.thesis import ThesisResult
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Group:
     @cached_property
     def thesis(self) -> "ThesisResult | None":
         # It loads the schema, which a first paint should not wait for.
-        from lac_core.reports.thesis import thesis_result
+        from lac_core.reports.tables.thesis import thesis_result
 
         return thesis_result(self.first.settings)
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from lac_core.errors import StoreError
 from lac_core.reports.groups import Overview, Seen, overview
-from lac_core.reports.listing import run_row
-from lac_core.reports.statistics import Series
-from lac_core.reports.summary import as_series
+from lac_core.reports.statistics.convergence import Series
+from lac_core.reports.statistics.summary import as_series
+from lac_core.reports.tables.listing import run_row
 from lac_core.store.metrics import MetricsTail, read_metrics
 from lac_core.store.run import METRICS, Run, run_folders
 from lac_core.store.status import State
@@ -40,10 +40,10 @@ class _Stamps:
 
 def _stamp(path: str) -> tuple[int, int] | None:
     try:
-        facts = os.stat(path)  # noqa: PTH116  (twice as fast, and called for every run)
+        details = os.stat(path)  # noqa: PTH116  (twice as fast, and called for every run)
     except OSError:
         return None
-    return facts.st_mtime_ns, facts.st_size
+    return details.st_mtime_ns, details.st_size
 
 
 class _Follower:

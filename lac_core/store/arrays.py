@@ -10,8 +10,8 @@ import safetensors
 import safetensors.numpy
 from pydantic_core import from_json, to_json
 
+from lac_core.controllers.policy import Floats
 from lac_core.errors import StoreError
-from lac_core.learners.policy import Floats
 from lac_core.store.files import write_whole
 
 

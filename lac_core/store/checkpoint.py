@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lac_core.learners.policy import Floats
+from lac_core.controllers.policy import Floats
 from lac_core.store.arrays import load_arrays, save_arrays
 from lac_core.store.files import writing
 from lac_core.store.run import CHECKPOINT

@@ -15,16 +15,16 @@ from typing import Any
 
 from lac_core.config.presets import short_env, toml_text
 from lac_core.config.schema import Settings
-from lac_core.plants.facts import PlantFacts
-from lac_core.store.elsewhere import HOST
+from lac_core.plants.profile import PlantProfile
 from lac_core.store.files import write_json, write_whole
+from lac_core.store.remote_hosts import HOST
 from lac_core.store.run import CONFIG, FORMAT_VERSION, PLANT_COPY, RECORD, Run
 
 _RECORDED_PACKAGES = ("lac", "torch", "numpy", "gymnasium", "mujoco")
 _LONGEST_NAME = 50
 
 
-def condition_id(settings: Settings, plant: PlantFacts) -> str:
+def condition_id(settings: Settings, plant: PlantProfile) -> str:
     """A hash of what decides the results: the settings, and the text of the user's plant.
 
     Defaults are left out, so that a setting added later renames no run.

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from lac_core.controllers.policy import Policy
 from lac_core.errors import StoreError, UsageError
-from lac_core.learners.policy import Policy
 from lac_core.store.arrays import load_arrays, save_arrays
 from lac_core.store.run import POLICY, Run, run_folders
 

@@ -10,7 +10,7 @@ import orjson
 import tomli
 
 from lac_core.errors import StoreError, UsageError
-from lac_core.plants.facts import PlantFacts, PlantSource
+from lac_core.plants.profile import PlantProfile, PlantSource
 
 FORMAT_VERSION = 1
 
@@ -36,7 +36,7 @@ class Run:
     seed: int
     #: The settings that take effect, as plain data.
     settings: dict[str, Any]
-    plant: PlantFacts
+    plant: PlantProfile
     provenance: dict[str, Any]
 
     @classmethod
@@ -52,7 +52,7 @@ class Run:
                 )
             names = (str(record[key]) for key in ("experiment", "label", "condition"))
             experiment, label, condition = names
-            seed, plant = int(record["seed"]), PlantFacts(**record["plant"])
+            seed, plant = int(record["seed"]), PlantProfile(**record["plant"])
             provenance = dict(record["provenance"])
             file = path / CONFIG
             settings = tomli.loads(file.read_text(encoding="utf-8-sig"))

@@ -7,8 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from lac_core.store.elsewhere import HOST, find_job, has_heartbeat, is_job
 from lac_core.store.files import Lock, is_held, read_json, write_json, writing
+from lac_core.store.remote_hosts import HOST, find_job, has_heartbeat, is_job
 from lac_core.store.run import LOCK, LOG, PROGRESS, STATUS, STOP
 
 # Readers hold a run's lock for an instant, and other launches for a few writes.

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from lac_core.config.workload import Workload
-from lac_core.learners.mlp import Mlp
-from lac_core.learners.policy import Actor, Floats
+from lac_core.controllers.policy import Actor, Floats
+from lac_core.learners.kernels.mlp import Mlp
 from lac_core.training.bursts import Bursts
 
 

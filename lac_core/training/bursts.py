@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from lac_core.config.workload import Workload
+from lac_core.controllers.policy import Floats
 from lac_core.learners.learner import Batch, Learner
-from lac_core.learners.policy import Floats
 from lac_core.training.replay import Replay
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator

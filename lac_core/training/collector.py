@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from lac_core.config.schema import Settings
-from lac_core.learners.policy import Actor, Floats
+from lac_core.controllers.policy import Actor, Floats
 from lac_core.plants.batch import EnvBatch, Fault
 from lac_core.plants.check import negative_cost_remedy
-from lac_core.plants.facts import PlantFacts, PlantSource
+from lac_core.plants.profile import PlantProfile, PlantSource
+from lac_core.training.active_members import ActiveMembers
 from lac_core.training.replay import Replay
-from lac_core.training.roster import Roster
 from lac_core.training.scaling import FailureCharge, training_cost
 from lac_core.training.streams import Purpose, episode_seed, generator
 
@@ -25,26 +25,26 @@ class Collector:
         members: Sequence[Settings],
         seeds: Sequence[int],
         source: PlantSource,
-        facts: PlantFacts,
+        profile: PlantProfile,
         replay: Replay,
-        roster: Roster,
+        active_members: ActiveMembers,
     ) -> None:
         self._settings = settings = members[0]
         self._seeds, self._source = seeds, source
-        self._replay, self._roster = replay, roster
+        self._replay, self._active_members = replay, active_members
         count = len(seeds)
         cut = settings.train_episode_steps
-        limit = facts.episode_steps if cut == "auto" else min(cut, facts.episode_steps)
+        limit = profile.episode_steps if cut == "auto" else min(cut, profile.episode_steps)
         self.envs = EnvBatch(source, limit, count)
         self.rngs = [generator(seed, Purpose.EXPLORATION) for seed in seeds]
-        self.obs = np.zeros((count, facts.obs_size), np.float32)
+        self.obs = np.zeros((count, profile.obs_size), np.float32)
         #: Each member's episode number, and its actions in that episode.
         self.episodes = [0] * count
         self.actions: list[list[Floats]] = [[] for _ in seeds]
-        self._noise = np.zeros((count, 1, facts.action_size), np.float32)
+        self._noise = np.zeros((count, 1, profile.action_size), np.float32)
         self.failure_charge: FailureCharge | None = None
         if settings.after_failure == "worst" and settings.horizon == "inf":
-            self.failure_charge = FailureCharge(members, facts.episode_steps)
+            self.failure_charge = FailureCharge(members, profile.episode_steps)
 
     def begin(self, member: int) -> None:
         """Reset a member's environment for its current episode."""
@@ -54,7 +54,7 @@ class Collector:
 
     def step(self, actor: Actor) -> Floats:
         """Take one step with every member. Returns the environment's own costs."""
-        replay, active = self._replay, self._roster.active
+        replay, active = self._replay, self._active_members.active
         for rng, noise in zip(self.rngs, self._noise, strict=True):
             rng.standard_normal(dtype=np.float32, out=noise)
         unit_action = actor.unit_action(self.obs[:, None], self._noise)[:, 0]
@@ -127,4 +127,4 @@ class Collector:
             self._fail(*self.envs.faults.popitem())
 
     def _fail(self, member: int, fault: Fault) -> None:
-        self._roster.fail(member, f"At step {self._replay.steps:,}", fault)
+        self._active_members.fail(member, f"At step {self._replay.steps:,}", fault)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lac_core.learners.policy import Floats
+from lac_core.controllers.policy import Floats
 
 
 class Replay:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lac_core.config.schema import Settings
-from lac_core.learners.policy import Floats
+from lac_core.controllers.policy import Floats
 from lac_core.plants.batch import Flags
 
 

@@ -4,9 +4,9 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from lac_core.learners.policy import Actor
+from lac_core.controllers.policy import Actor
 from lac_core.plants.batch import EnvBatch
-from lac_core.training.roster import Roster
+from lac_core.training.active_members import ActiveMembers
 from lac_core.training.streams import Purpose, episode_seed
 
 
@@ -16,7 +16,7 @@ def run_tests(
     seeds: Sequence[int],
     epoch: int,
     episodes: int,
-    roster: Roster,
+    active_members: ActiveMembers,
     steps: int,
 ) -> Generator[None, None, list[dict[str, float]]]:
     """Yield after each step, and return each member's metrics.
@@ -24,7 +24,7 @@ def run_tests(
     The episodes depend on (seed, epoch) alone, so conditions that share a seed are paired.
     """
     shape = (len(seeds), episodes)
-    running = np.repeat(roster.active, episodes)
+    running = np.repeat(active_members.active, episodes)
     obs = np.zeros((running.size, actor.obs_offset.shape[-1]), np.float32)
     for slot in np.flatnonzero(running).tolist():
         member, episode = divmod(slot, episodes)
@@ -34,8 +34,8 @@ def run_tests(
     reports_violations = False
     while True:
         for slot, fault in sorted(envs.faults.items()):
-            roster.fail(slot // episodes, f"In the test after step {steps:,}", fault)
-            running &= np.repeat(roster.active, episodes)
+            active_members.fail(slot // episodes, f"In the test after step {steps:,}", fault)
+            running &= np.repeat(active_members.active, episodes)
         envs.faults.clear()
         if not running.any():
             break

@@ -9,15 +9,15 @@ import torch
 
 from lac_core.config.schema import Settings
 from lac_core.config.workload import Workload, rate_factor, updates_by
+from lac_core.controllers.policy import Actor, Floats, Policy
 from lac_core.learners.losses import LEARNERS, Lac
-from lac_core.learners.policy import Actor, Floats, Policy
 from lac_core.plants.batch import EnvBatch, Fault
-from lac_core.plants.facts import PlantFacts, PlantSource
+from lac_core.plants.profile import PlantProfile, PlantSource
 from lac_core.training.accelerator import DeviceActor, GraphedBursts
+from lac_core.training.active_members import ActiveMembers
 from lac_core.training.bursts import Bursts
 from lac_core.training.collector import Collector
 from lac_core.training.replay import Replay
-from lac_core.training.roster import Roster
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator
 from lac_core.training.testing import run_tests
@@ -31,25 +31,30 @@ class Trainer:
         members: Sequence[Settings],
         seeds: Sequence[int],
         source: PlantSource,
-        facts: PlantFacts,
+        profile: PlantProfile,
         device: str = "cpu",
     ) -> None:
         self.settings = settings = members[0]
-        self._seeds, self._facts, count = seeds, facts, len(seeds)
-        self._box = np.array(facts.action_low, np.float32), np.array(facts.action_high, np.float32)
+        self._seeds, self._profile, count = seeds, profile, len(seeds)
+        self._box = (
+            np.array(profile.action_low, np.float32),
+            np.array(profile.action_high, np.float32),
+        )
         weights = [generator(seed, Purpose.WEIGHTS) for seed in seeds]
         self.learner = LEARNERS[settings.algo](
-            members, facts.obs_size, self._box, weights, torch.device(device)
+            members, profile.obs_size, self._box, weights, torch.device(device)
         )
-        workload = Workload(settings, facts.obs_size, facts.action_size)
+        workload = Workload(settings, profile.obs_size, profile.action_size)
         horizon = 1 if settings.horizon == "inf" else settings.horizon
         self.replay = Replay(
-            count, workload.replay_rows, facts.obs_size, facts.action_size, horizon
+            count, workload.replay_rows, profile.obs_size, profile.action_size, horizon
         )
-        self.roster = Roster(count)
-        self._scaling = ObsScaling(settings, count, facts.obs_size)
-        self._collector = Collector(members, seeds, source, facts, self.replay, self.roster)
-        self._test_envs = EnvBatch(source, facts.episode_steps, count * settings.test_episodes)
+        self.active_members = ActiveMembers(count)
+        self._scaling = ObsScaling(settings, count, profile.obs_size)
+        self._collector = Collector(
+            members, seeds, source, profile, self.replay, self.active_members
+        )
+        self._test_envs = EnvBatch(source, profile.episode_steps, count * settings.test_episodes)
         self._on_gpu = device == "cuda"
         bursts = GraphedBursts if self._on_gpu else Bursts
         self._bursts = bursts(self.learner, self.replay, self._scaling, seeds, workload)
@@ -74,10 +79,10 @@ class Trainer:
         """Train, yielding at short intervals. A snapshot taken at any yield resumes exactly."""
         settings = self.settings
         if self.steps == 0:
-            for member in self.roster.present():
+            for member in self.active_members.present():
                 self._collector.begin(member)
         actor = self._actor()
-        while not self.finished and self.roster.active.any():
+        while not self.finished and self.active_members.active.any():
             due = updates_by(settings, self.steps)
             if self.updates < due:
                 self._update(min(self._bursts.chunk, due - self.updates))
@@ -103,18 +108,22 @@ class Trainer:
     def _update(self, count: int) -> None:
         self._scaling.refresh(self.steps)
         self.learner.set_rate_factor(rate_factor(self.settings, self.steps))
-        metrics = self._bursts.run(count, self.roster.present())
+        metrics = self._bursts.run(count, self.active_members.present())
         self.updates += count
         for name, values in sorted(metrics.items(), key=lambda item: item[0] != "critic_loss"):
             # Summed one by one, so that the size of a chunk cannot change the rounding.
             before = self._update_sums.get(name, np.zeros(values.shape[1]))
             self._update_sums[name] = np.vstack([before, values]).cumsum(0)[-1]
-            for update, member in np.argwhere(~np.isfinite(values) & self.roster.active).tolist():
+            for update, member in np.argwhere(
+                ~np.isfinite(values) & self.active_members.active
+            ).tolist():
                 cause = (
                     f"{name} is {values[update, member]}. Lower the learning rates, or scale the "
                     "inputs and the cost (obs_scaling, cost_scale, cost_transform)."
                 )
-                self.roster.fail(member, f"In the updates after step {self.steps:,}", Fault(cause))
+                self.active_members.fail(
+                    member, f"In the updates after step {self.steps:,}", Fault(cause)
+                )
 
     def _end_epoch(self, actor: Actor) -> Iterator[None]:
         settings, epoch = self.settings, self.epochs + 1
@@ -128,7 +137,7 @@ class Trainer:
                 self._seeds,
                 epoch,
                 settings.test_episodes,
-                self.roster,
+                self.active_members,
                 self.steps,
             )
         updates = self.updates - updates_by(settings, self.steps - settings.steps_per_epoch)
@@ -136,7 +145,7 @@ class Trainer:
         if isinstance(self.learner, Lac) and not means:
             means["lambda"] = self.learner.multiplier()[:, 0].cpu().numpy()
         means["train_step_cost"] = self._cost_sum / settings.steps_per_epoch
-        for member in self.roster.present():
+        for member in self.active_members.present():
             self.history[member].append(
                 {"epoch": epoch, "steps": self.steps, "updates": self.updates}
                 | {"seconds": round(self._seconds(member), 3), **tests[member]}
@@ -157,9 +166,9 @@ class Trainer:
             Actor(learner.export(learner.actor, member), *scaling, *self._box),
             [learner.export(learner.critic, member * copies + copy) for copy in lyapunov],
             self.settings.critic_actions == "env",
-            tuple(self._facts.action_shape),
-            tuple(self._facts.obs_shape),
-            self._facts.obs_keys,
+            tuple(self._profile.action_shape),
+            tuple(self._profile.obs_shape),
+            self._profile.obs_keys,
         )
 
     def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
@@ -168,7 +177,7 @@ class Trainer:
         arrays = self.learner.state(member)
         arrays |= {name: array[member] for name, array in self._arrays().items()}
         actions = np.array(collector.actions[member], np.float32)
-        arrays["episode.actions"] = actions.reshape(-1, self._facts.action_size)
+        arrays["episode.actions"] = actions.reshape(-1, self._profile.action_size)
         return arrays, {
             "position": [self.steps, self.updates, self.epochs],
             "seconds": self._seconds(member),

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from lac_core.config.values import MAX_RUNS
 from lac_core.errors import RunError, UsageError
-from lac_core.experiments.launch import Launch
-from lac_core.experiments.resources import Resources, Slurm
-from lac_core.reports.formats import Row, number
+from lac_core.launch.launch import Launch
+from lac_core.launch.resources import Resources, Slurm
+from lac_core.reports.tables.formats import Row, number
 from lac_core.store.files import Lock, writing
 from lac_core.store.status import State, read_status
 from lac_core.tuning.record import Fate, Trial

@@ -9,7 +9,7 @@ import optuna
 from optuna.trial import TrialState
 
 from lac_core.errors import RunError, UsageError
-from lac_core.experiments.launch import Launch
+from lac_core.launch.launch import Launch
 from lac_core.store.run import CHECKPOINT, Run
 from lac_core.store.status import State, lock_run, read_status, request_stop, write_status
 from lac_core.tuning.record import Fate, Trial, load_trials, save_trials

@@ -13,8 +13,8 @@ from lac_core.config.plan import Condition, Plan, make_plan
 from lac_core.config.presets import load_preset, toml_text
 from lac_core.config.values import parse_seeds
 from lac_core.errors import UsageError
-from lac_core.experiments.prepare import Prepared, prepare
-from lac_core.plants.facts import PlantReport
+from lac_core.launch.prepare import Prepared, prepare
+from lac_core.plants.profile import PlantReport
 from lac_core.store.files import write_whole
 from lac_core.tuning.record import Trial
 from lac_core.tuning.space import DEFAULT_SPACE, load_space

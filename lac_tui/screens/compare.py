@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container, VerticalScroll
 
-from lac_core.reports.curves import against_setting, swept_settings
-from lac_core.reports.formats import Row
 from lac_core.reports.groups import Group
-from lac_core.reports.summary import DEFAULT_WINDOW, condition_columns
-from lac_core.reports.table_text import render_table
-from lac_core.reports.tables import TableRequest
+from lac_core.reports.statistics.curves import against_setting, swept_settings
+from lac_core.reports.statistics.summary import DEFAULT_WINDOW, condition_columns
+from lac_core.reports.tables.formats import Row
+from lac_core.reports.tables.layout import render_table
+from lac_core.reports.tables.request import TableRequest
 from lac_core.store.run import Run
 from lac_tui import descriptions, themes, tree
 from lac_tui.figures import (

@@ -223,14 +223,14 @@ class DashboardPage(PlotPage):
 
     @work
     async def action_stop(self) -> None:
-        from lac_core.experiments.control import stop_runs
+        from lac_core.launch.control import stop_runs
 
         runs = self._node.group.runs
         await self._change(lambda: f"Stopped {count(len(stop_runs(runs)), 'run')}; r resumes.")
 
     @work
     async def action_delete(self) -> None:
-        from lac_core.experiments.remove import delete_runs
+        from lac_core.launch.remove import delete_runs
         from lac_tui.screens.dialogs import Confirm
 
         node, runs = self._node, self._node.group.runs

@@ -14,7 +14,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
 from lac_core.errors import LacError
-from lac_core.reports.formats import printable
+from lac_core.reports.tables.formats import printable
 from lac_tui.screens.page import Page
 from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Column, Line, Table

@@ -14,8 +14,8 @@ from textual.geometry import Size
 
 from lac_core.config.request import is_users_code
 from lac_core.errors import UsageError
-from lac_core.evaluation import results, tables
-from lac_core.evaluation.results import Evidence
+from lac_core.evidence import results, tables
+from lac_core.evidence.results import Evidence
 from lac_core.store.run import Run
 from lac_tui import findings, themes
 from lac_tui.background import Command, in_thread

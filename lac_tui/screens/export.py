@@ -8,7 +8,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from lac_core.reports.formats import Format
+from lac_core.reports.tables.formats import Format
 from lac_tui.screens.dialogs import Dialog, copy
 from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Column, Line, Table

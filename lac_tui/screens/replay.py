@@ -15,7 +15,7 @@ from textual.containers import Container, Vertical
 from lac_core.config.presets import short_env
 from lac_core.config.request import is_users_code
 from lac_core.errors import RunError
-from lac_core.experiments.playback import Answer, Frame, Playback
+from lac_core.evidence.playback import Answer, Frame, Playback
 from lac_core.reports.groups import Group
 from lac_core.store.run import POLICY, Run
 from lac_tui import episode

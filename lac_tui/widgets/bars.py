@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from rich.text import Text
 from textual import events
 
-from lac_core.reports.formats import duration
 from lac_core.reports.groups import Overview
-from lac_core.reports.listing import seconds_left
+from lac_core.reports.tables.formats import duration
+from lac_core.reports.tables.listing import seconds_left
 from lac_tui.tree import STATE_STYLES
 from lac_tui.widgets.chart import Canvas
 

@@ -14,8 +14,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from lac_core.reports.formats import printable
-from lac_core.reports.terminal_plot import SMALLEST_PLOT, Curve, Drawing, draw, legend
+from lac_core.reports.plots.terminal_plot import SMALLEST_PLOT, Curve, Drawing, draw, legend
+from lac_core.reports.tables.formats import printable
 from lac_tui import themes
 from lac_tui.background import in_thread
 

@@ -7,9 +7,9 @@ import numpy as np
 from rich.segment import Segment
 from rich.style import Style
 
-from lac_core.reports.axis import Axis
-from lac_core.reports.braille import Stroke, rasterise
-from lac_core.reports.terminal_plot import SMALLEST_PLOT, Look, paint
+from lac_core.reports.plots.axis import Axis
+from lac_core.reports.plots.braille import Stroke, rasterise
+from lac_core.reports.plots.terminal_plot import SMALLEST_PLOT, Look, paint
 from lac_tui import themes
 from lac_tui.widgets.chart import Canvas
 

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from lac_core.reports.formats import printable
+from lac_core.reports.tables.formats import printable
 
 GAP = 2
 

@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.widgets import Static
 
-from lac_core.reports.formats import printable
+from lac_core.reports.tables.formats import printable
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.environments import measure
 from lac_core.plants.catalogue import built_in_envs
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 from studies.bench import Bench, where
 from studies.cells import column, groups, short, with_sd, with_tables
 

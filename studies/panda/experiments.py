@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 import lac_core
-from lac_core.evaluation.rollout import Controller
-from lac_core.learners.policy import Floats
-from lac_core.reports.curves import mean_band
-from lac_core.reports.formats import Row
-from lac_core.reports.summary import as_series
+from lac_core.controllers.policy import Floats
+from lac_core.evidence.rollout import Controller
+from lac_core.reports.statistics.curves import mean_band
+from lac_core.reports.statistics.summary import as_series
+from lac_core.reports.tables.formats import Row
 from lac_core.store.metrics import read_metrics
 from studies.bench import SEEDS, Bench, pick
 

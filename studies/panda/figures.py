@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lac_core.reports.charts import Lines, Scale
-from lac_core.reports.figures import save_figure
-from lac_core.reports.formats import Row
-from lac_core.reports.terminal_plot import Curve
+from lac_core.reports.plots.charts import Lines, Scale
+from lac_core.reports.plots.figures import save_figure
+from lac_core.reports.plots.terminal_plot import Curve
+from lac_core.reports.tables.formats import Row
 from studies.bench import Bench, where
 from studies.cells import column, groups
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import lac_core
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 from studies.bench import pick
 
 from .design import Task

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from lac_core.evaluation.tables import VERDICTS
-from lac_core.reports.formats import Format, Row, render
-from lac_core.reports.inference import Sample, welch
+from lac_core.evidence.tables import VERDICTS
+from lac_core.reports.statistics.inference import Sample, welch
+from lac_core.reports.tables.formats import Format, Row, render
 from studies.bench import Bench, where
 from studies.cells import column, groups, short, with_sd
 

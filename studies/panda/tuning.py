@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 from studies.bench import Bench, pick, where
 
 from .baseline import Gains, OperationalSpacePd

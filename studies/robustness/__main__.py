@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 import lac_core
-from lac_core.reports.figures import save_figure
-from lac_core.reports.formats import Format, Row, render
+from lac_core.reports.plots.figures import save_figure
+from lac_core.reports.tables.formats import Format, Row, render
 from studies.bench import SEEDS, Bench
 
 from .comparison import compare, curves, seed_scores, with_holm

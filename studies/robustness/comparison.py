@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lac_core.evaluation import results, tables
-from lac_core.evaluation.charts import MEASURES, charts
-from lac_core.reports.charts import Chart, Lines
-from lac_core.reports.formats import Row
-from lac_core.reports.inference import Sample, holm, welch
+from lac_core.evidence import results, tables
+from lac_core.evidence.charts import MEASURES, charts
+from lac_core.reports.plots.charts import Chart, Lines
+from lac_core.reports.statistics.inference import Sample, holm, welch
+from lac_core.reports.tables.formats import Row
 from lac_core.store.run import open_runs
 
 from .design import Plant, contender

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 
 HERE = Path(__file__).parent
 CANDIDATES = HERE / "candidates.toml"

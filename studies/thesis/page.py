@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import lac_core
-from lac_core.reports.figures import save_figure
-from lac_core.reports.formats import Row
-from lac_core.reports.learning_curves import learning_curves
+from lac_core.reports.plots.figures import save_figure
+from lac_core.reports.plots.learning_curves import learning_curves
+from lac_core.reports.tables.formats import Row
 from lac_core.store.run import open_runs
 from studies.bench import Bench, where
 from studies.cells import column, groups, plus_minus, short, with_sd, with_tables

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lac_core.evaluation.options import Trial
-from lac_core.evaluation.rig import Rig
-from lac_core.evaluation.rollout import Controller, Trace, episode_seeds, rollout
-from lac_core.evaluation.subject import Subject
-from lac_core.learners.policy import Floats
+from lac_core.controllers.policy import Floats
+from lac_core.evidence.options import EpisodeOptions
+from lac_core.evidence.plant_setup import PlantSetup
+from lac_core.evidence.rollout import Controller, Trace, episode_seeds, rollout
+from lac_core.evidence.run_under_test import RunUnderTest
 from lac_core.plants.batch import EnvBatch
-from lac_core.reports.formats import Row
+from lac_core.reports.tables.formats import Row
 from lac_core.store.run import Run
 from studies.bench import Bench
 
@@ -50,9 +50,12 @@ def recipes(bench: Bench) -> None:
     for task in (target.task for target in TARGETS):
         for algo, preset in (("lac", f"{task}-fast"), ("sac", f"{task}-fast-sac")):
             runs, seconds = bench.train_seeds(preset)
-            subjects = [Subject.of(Run.open(run)) for run in runs]
-            shared = {"cpu_seconds": seconds, "reference": reference_cost(task, subjects[0].rig)}
-            rows += [{"task": task, "algo": algo} | judge(task, s) | shared for s in subjects]
+            tested_runs = [RunUnderTest.of(Run.open(run)) for run in runs]
+            shared = {
+                "cpu_seconds": seconds,
+                "reference": reference_cost(task, tested_runs[0].setup),
+            }
+            rows += [{"task": task, "algo": algo} | judge(task, s) | shared for s in tested_runs]
     bench.save("recipes", rows)
 
 
@@ -60,25 +63,27 @@ def general(bench: Bench) -> None:
     rows = []
     for env in OWN_PLANTS:
         runs, seconds = bench.train_seeds("general", env=env)
-        subjects = [Subject.of(Run.open(run)) for run in runs]
-        idle = _score(_play(env, subjects[0].rig, _idle(subjects[0].rig)))["cost"]
+        tested_runs = [RunUnderTest.of(Run.open(run)) for run in runs]
+        idle = _score(_play(env, tested_runs[0].setup, _idle(tested_runs[0].setup)))["cost"]
         rows += [
-            {"task": env} | judge(env, subject) | {"cpu_seconds": seconds, "idle": idle}
-            for subject in subjects
+            {"task": env} | judge(env, tested) | {"cpu_seconds": seconds, "idle": idle}
+            for tested in tested_runs
         ]
     bench.save("general", rows)
 
 
-def judge(task: str, subject: Subject) -> Row:
-    row = {"seed": subject.run.seed} | _score(_play(task, subject.rig, subject.controller))
+def judge(task: str, tested: RunUnderTest) -> Row:
+    row = {"seed": tested.run.seed} | _score(_play(task, tested.setup, tested.controller))
     if task == "cartpole":
-        row |= centring(subject.rig, subject.controller)
+        row |= centring(tested.setup, tested.controller)
     return row
 
 
-def centring(rig: Rig, controller: Controller) -> Row:
+def centring(setup: PlantSetup, controller: Controller) -> Row:
     """The cart's mean distance from the centre at the start and after 30 s, or where it failed."""
-    (trace,) = _play("cartpole", rig.changed(Trial(max_episode_steps=CENTRING_STEPS)), controller)
+    (trace,) = _play(
+        "cartpole", setup.changed(EpisodeOptions(max_episode_steps=CENTRING_STEPS)), controller
+    )
     distance = np.abs(trace.obs[:, :, 0])
     return {
         "start_distance": float(distance[0].mean()),
@@ -87,10 +92,10 @@ def centring(rig: Rig, controller: Controller) -> Row:
     }
 
 
-def reference_cost(task: str, rig: Rig) -> float:
+def reference_cost(task: str, setup: PlantSetup) -> float:
     if task in BEST_KNOWN:
         return float(np.mean(BEST_KNOWN[task]["costs"]))
-    return float(_score(_play(task, rig, proportional_rule))["cost"])
+    return float(_score(_play(task, setup, proportional_rule))["cost"])
 
 
 def proportional_rule(obs: Floats) -> Floats:
@@ -98,20 +103,20 @@ def proportional_rule(obs: Floats) -> Floats:
     return np.pad((20 * (obs[:, 3:6] - obs[:, :3])).clip(-1, 1), [(0, 0), (0, 1)])
 
 
-def _idle(rig: Rig) -> Controller:
-    return lambda obs: np.zeros((len(obs), rig.facts.action_size), np.float32)
+def _idle(setup: PlantSetup) -> Controller:
+    return lambda obs: np.zeros((len(obs), setup.profile.action_size), np.float32)
 
 
-def _play(task: str, rig: Rig, controller: Controller) -> Iterator[Trace]:
+def _play(task: str, setup: PlantSetup, controller: Controller) -> Iterator[Trace]:
     """From the starts of best-known.json if it has the task, or else the episodes of `lac eval`."""
     if task not in BEST_KNOWN:
-        return rollout(rig, controller, episode_seeds(0, EPISODES))
+        return rollout(setup, controller, episode_seeds(0, EPISODES))
     starts = BEST_KNOWN[task]["starts"]
 
     def start(envs: EnvBatch, slot: int, seed: int, number: int) -> Floats:
         return envs.reset(slot, seed, {"state": starts[number]})
 
-    return rollout(rig, controller, episode_seeds(0, len(starts)), start=start, record=True)
+    return rollout(setup, controller, episode_seeds(0, len(starts)), start=start, record=True)
 
 
 def _score(traces: Iterator[Trace]) -> Row:

@@ -8,7 +8,7 @@ import typer
 
 from lac_core.cli.app import app
 from lac_core.config.schema import Settings, allowed
-from lac_core.reports.formats import Format, render
+from lac_core.reports.tables.formats import Format, render
 
 DOCS = Path(__file__).parents[2] / "docs"
 SHARED = {"form", "partition", "time", "cpus", "gpus", "memory", "sbatch"}

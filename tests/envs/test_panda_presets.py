@@ -5,7 +5,7 @@ import pytest
 
 import lac_envs  # noqa: F401
 from lac_core.config.plan import make_plan
-from lac_core.evaluation.protocols import catalogue, load_protocol
+from lac_core.evidence.protocols import catalogue, load_protocol
 
 
 def settings_of(preset):

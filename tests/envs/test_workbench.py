@@ -6,9 +6,9 @@ import pytest
 
 import lac_core
 from envs.making import FURTHER, skip_if_missing
-from evaluation.workshop import make_run
+from evidence.workshop import make_run
 from lac_core.config.plan import make_plan
-from lac_core.experiments.player import Player
+from lac_core.evidence.player import Player
 from studies.environments.learning import PRESETS
 from support.training import make_trainer, timeless, trained, weights
 

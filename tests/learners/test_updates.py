@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from lac_core.config.schema import Settings
-from lac_core.learners import gaussian, products
+from lac_core.learners import gaussian
+from lac_core.learners.kernels import matmul
+from lac_core.learners.kernels.mlp import Mlp
 from lac_core.learners.learner import Batch
 from lac_core.learners.losses import LEARNERS
-from lac_core.learners.mlp import Mlp
 from learners import reference
 
 OBS, CPU = 5, torch.device("cpu")
@@ -83,7 +84,7 @@ def test_whole_updates_agree_with_plain_autograd(algo, horizon, shape):
 def test_the_written_backward_pass_gives_autograds_gradients(
     sizes, samples, relu_output, onednn, monkeypatch
 ):
-    monkeypatch.setattr(products, "blas_wastes_avx512", lambda: onednn)
+    monkeypatch.setattr(matmul, "blas_wastes_avx512", lambda: onednn)
     stack, generator = Mlp(sizes, 1, CPU, copies=2, relu_output=relu_output), torch.Generator()
     stack.initialise(0, np.random.default_rng(3))
     obs, action = torch.randn(1, 7, samples, generator=generator).split([5, 2], 1)

@@ -7,15 +7,15 @@ from scipy import stats
 
 from lac_core.config.plan import make_plan
 from lac_core.errors import UsageError
-from lac_core.plants.facts import PlantFacts
-from lac_core.reports.formats import Format
-from lac_core.reports.summary import Result
-from lac_core.reports.table_text import render_table
-from lac_core.reports.tables import TableRequest
+from lac_core.plants.profile import PlantProfile
+from lac_core.reports.statistics.summary import Result
+from lac_core.reports.tables.formats import Format
+from lac_core.reports.tables.layout import render_table
+from lac_core.reports.tables.request import TableRequest
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
-PLANT = PlantFacts([8], {}, [3], [0] * 3, [1] * 3, 400, True, {}, 0, 0, False)
+PLANT = PlantProfile([8], {}, [3], [0] * 3, [1] * 3, 400, True, {}, 0, 0, False)
 
 
 def seeds(preset, costs, multiplier=1.0, **changes):

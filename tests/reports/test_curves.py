@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lac_core.reports.curves import against_setting, mean_band, smoothed, swept_settings
+from lac_core.reports.statistics.curves import against_setting, mean_band, smoothed, swept_settings
 
 NAN = np.nan
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from lac_core.reports.formats import Format, render
+from lac_core.reports.tables.formats import Format, render
 
 NAMES = st.text(r"ab_*`[]()<>|&$~\#{}%^!,\"é", min_size=1, max_size=12)
 

@@ -3,7 +3,7 @@
 import shutil
 
 from lac_core.reports.monitor import Monitor
-from lac_core.reports.tables import table
+from lac_core.reports.tables.request import table
 from tui.recorded import interrupt, record
 
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from lac_core.reports.inference import Sample, holm, interval, seeds_needed, welch
-from lac_core.reports.statistics import interquartile_mean
+from lac_core.reports.statistics.convergence import interquartile_mean
+from lac_core.reports.statistics.inference import Sample, holm, interval, seeds_needed, welch
 
 
 def sample(values):

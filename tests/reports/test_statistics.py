@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lac_core.reports.statistics import (
+from lac_core.reports.statistics.convergence import (
     convergence_epoch,
     final_value,
     lambda_convergence_epoch,

@@ -5,10 +5,10 @@ import pytest
 
 import lac_core
 from lac_core.config.plan import make_plan
-from lac_core.experiments.prepare import prepare
-from lac_core.reports.formats import Format
-from lac_core.reports.learning_curves import learning_curves
-from lac_core.reports.table_text import render_table
+from lac_core.launch.prepare import prepare
+from lac_core.reports.plots.learning_curves import learning_curves
+from lac_core.reports.tables.formats import Format
+from lac_core.reports.tables.layout import render_table
 from lac_core.store.create import write_record
 from lac_core.store.metrics import replace_metrics
 from lac_core.store.run import open_runs

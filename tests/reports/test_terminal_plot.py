@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lac_core.reports.axis import Axis, short_number
-from lac_core.reports.terminal_plot import Curve, Look, draw, heat_map, line_plot
+from lac_core.reports.plots.axis import Axis, short_number
+from lac_core.reports.plots.terminal_plot import Curve, Look, draw, heat_map, line_plot
 
 
 def rows_of(curves, width=46, height=12, look=None, **options):

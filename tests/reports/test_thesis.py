@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from lac_core.config.plan import make_plan
-from lac_core.reports.summary import condition_columns
-from lac_core.reports.thesis import thesis_result
+from lac_core.reports.statistics.summary import condition_columns
+from lac_core.reports.tables.thesis import thesis_result
 
 
 def result_for(preset, **changes):

@@ -26,8 +26,8 @@ from support.training import PLANTS
 TWENTY_LAUNCHES = """
 import multiprocessing
 from lac_core.config.plan import make_plan
-from lac_core.experiments.launch import Launch
-from lac_core.experiments.prepare import prepare
+from lac_core.launch.launch import Launch
+from lac_core.launch.prepare import prepare
 
 def launch():
     barrier.wait()

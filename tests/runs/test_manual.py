@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from lac_core.config.plan import make_plan
-from lac_core.evaluation.protocols import load_protocol
+from lac_core.evidence.protocols import load_protocol
 from lac_core.tuning.space import load_space
 
 ROOT = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ import pytest
 from lac_core.config.plan import make_plan
 from lac_core.config.schema import validate
 from lac_core.config.workload import Workload
-from lac_core.experiments import estimate
-from lac_core.experiments.prepare import prepare
+from lac_core.launch import estimate
+from lac_core.launch.prepare import prepare
 from lac_core.store.status import last_launch
 from support.commands import ENDLESS, epochs_written, folders, lac, rows, wait_for, write_preset
 

@@ -8,7 +8,7 @@ import pytest
 
 import lac_core
 from lac_core.plants.check import check_plant
-from lac_core.plants.facts import PlantSource
+from lac_core.plants.profile import PlantSource
 from lac_core.training.streams import Purpose, episode_seed
 from support.commands import folders, lac, outcome, rows, write_preset
 from support.training import PLANTS, TINY, timeless, trained

@@ -86,5 +86,5 @@ def workers_in(directory):
     workers = []
     for process in processes_in(directory):
         with contextlib.suppress(psutil.Error):
-            workers += [process] * ("lac_core.experiments.worker" in process.cmdline())
+            workers += [process] * ("lac_core.launch.worker" in process.cmdline())
     return workers

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lac_core.config.schema import validate
 from lac_core.plants.check import check_plant
-from lac_core.plants.facts import PlantSource
+from lac_core.plants.profile import PlantSource
 
 PLANTS = Path(__file__).with_name("plants.py")
 TINY = {
@@ -27,7 +27,7 @@ def make_trainer(seeds=(1,), members=None, device="cpu", **changes):
 
     settings = [validate(TINY | changes | own) for own in members or [{}] * len(seeds)]
     source = PlantSource.of(settings[0].model_dump(), str(Path.cwd()))
-    return Trainer(settings, seeds, source, check_plant(source, 1).facts, device)
+    return Trainer(settings, seeds, source, check_plant(source, 1).profile, device)
 
 
 def trained(seeds=(1,), members=None, **changes):

@@ -151,8 +151,8 @@ def test_the_stored_policy_scales_as_training_did():
 def test_a_failure_is_named_and_spares_the_other_members(fault, cause):
     keywords = {"fault": fault, "episode": episode_seed(2, Purpose.TRAINING_EPISODE, 3)}
     group = trained((1, 2, 3), env=f"{PLANTS}:Doomed", env_kwargs=keywords)
-    assert list(group.roster.faults) == [1]
-    assert group.roster.faults[1].cause.startswith(cause)
+    assert list(group.active_members.faults) == [1]
+    assert group.active_members.faults[1].cause.startswith(cause)
     unharmed = trained((1, 3))
     assert [weights(group, 0), weights(group, 2)] == [weights(unharmed, 0), weights(unharmed, 1)]
     assert timeless(group.history[2]) == timeless(unharmed.history[1])

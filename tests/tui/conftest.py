@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lac_core.experiments.control import stop_runs
+from lac_core.launch.control import stop_runs
 from lac_core.store.run import open_runs
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lac_core.config.plan import make_plan
-from lac_core.learners.policy import Actor, Policy
-from lac_core.plants.facts import PlantFacts
+from lac_core.controllers.policy import Actor, Policy
+from lac_core.plants.profile import PlantProfile
 from lac_core.store.create import Layout, condition_id, write_record
 from lac_core.store.files import Lock
 from lac_core.store.metrics import append_metrics, replace_metrics
@@ -15,7 +15,7 @@ from lac_core.store.policy import save_policy
 from lac_core.store.run import LOCK, STATUS, Run
 from lac_core.store.status import Progress, State, write_progress, write_status
 
-CARTPOLE = PlantFacts([4], {}, [1], [-20.0], [20.0], 250, True, {}, 1e-5, 0, True)
+CARTPOLE = PlantProfile([4], {}, [1], [-20.0], [20.0], 250, True, {}, 1e-5, 0, True)
 BALANCING = [[0.05], [0.15], [2.5], [0.6]]
 #: Lines of a preset that really trains, in a moment.
 TINY = """

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lac_core.reports.formats import Format
+from lac_core.reports.tables.formats import Format
 from tui.recorded import interrupt, record, rewrite
 from tui.user import CURVE, opened
 

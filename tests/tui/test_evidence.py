@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lac_core.evaluation.results import stored
+from lac_core.evidence.results import stored
 from tui.recorded import give_policy, record
 from tui.user import CURVE, LARGE, opened
 

@@ -10,7 +10,7 @@ import pytest
 import lac_envs  # noqa: F401
 from lac_core import load_policy
 from lac_core.errors import RunError
-from lac_core.experiments.playback import Playback
+from lac_core.evidence.playback import Playback
 from tui.recorded import give_policy, record
 
 

@@ -1,6 +1,6 @@
 """Deleting takes the runs named, the folders that this empties, and nothing else."""
 
-from lac_core.experiments.remove import delete_runs
+from lac_core.launch.remove import delete_runs
 from lac_core.store.run import open_runs
 from tui.recorded import record
 

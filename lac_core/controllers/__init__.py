@@ -1,0 +1,1 @@
+"""What acts on a plant: a trained policy, LQR, MPC, or an imported one."""

@@ -1,0 +1,1 @@
+"""`lac audit`: statistical evidence of stability."""

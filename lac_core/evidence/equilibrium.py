@@ -1,0 +1,90 @@
+"""Lyapunov's indirect method: the closed loop's equilibrium, and its linearisation there."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lac_core.controllers.policy import Floats
+from lac_core.evidence.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
+from lac_core.evidence.rollout import Controller
+
+#: Shares of each entry's usual size.
+WIDER_STEP, TOLERANCE = 4 * STEP, 1e-5
+_NEWTON_STEPS, _HALVINGS = 20, 6
+
+
+@dataclass(frozen=True)
+class Equilibrium:
+    #: The state, then the action.
+    point: Floats
+    cost: float
+    spectral_radius: float
+    #: The lower of two estimates, so that no verdict rests on a kink or on rounding.
+    least_radius: float
+
+    def as_data(self, state_size: int) -> dict[str, Any]:
+        state, action = np.split(self.point, [state_size])
+        return {"state": state.tolist(), "action": action.tolist(), "cost": self.cost}
+
+
+def guesses(plant: Dynamics) -> list[Floats]:
+    """Where the cheapest episodes ended, and then the cheapest points on their way."""
+    runs = list(filter(None, plant.episodes))
+    ends = [run[-1] for run in runs if not run[-1].outcome.terminated]
+    cheapest = [min(run, key=lambda visit: visit.outcome.cost) for run in runs]
+    return [
+        visit.point
+        for visits in (ends, cheapest)
+        for visit in sorted(visits, key=lambda visit: visit.outcome.cost)
+    ]
+
+
+@np.errstate(all="ignore")
+def find_equilibrium(plant: Dynamics, controller: Controller) -> Equilibrium | None:
+    """The first that lies near where the episodes went, in a state that the plant survives."""
+    loop, size = partial(_closed_loop, plant, controller), plant.size
+    visited = np.array([visit.point[:size] for run in plant.episodes for visit in run])
+    for guess in guesses(plant):
+        with contextlib.suppress(NotLinearisableError, np.linalg.LinAlgError):
+            point = _newton(loop, guess, plant.scale)
+            if point is None or (outcome := plant(point)).terminated:
+                continue
+            nearest = point[:size].clip(visited.min(axis=0), visited.max(axis=0))
+            if (np.abs(point[:size] - nearest) <= plant.scale[:size]).all():
+                radii = [
+                    float(np.abs(np.linalg.eigvals(jacobian(loop, point, h * plant.scale))).max())
+                    for h in (STEP, WIDER_STEP)
+                ]
+                # What is left of a zero is rounding noise.
+                point = np.where(np.abs(point) < 1e-9 * plant.scale, 0.0, point)
+                return Equilibrium(point, outcome.cost, radii[0], min(radii))
+    return None
+
+
+def _closed_loop(plant: Dynamics, controller: Controller, point: Floats) -> Floats:
+    """(s, a) ↦ (s′, π(s′)), which needs no observation of s.
+
+    Its Jacobian is [I; K] [A B], whose eigenvalues are those of A + BK, and zeros.
+    """
+    outcome = plant(point)
+    return np.concatenate([outcome.state, np.ravel(controller(outcome.obs[None]))])
+
+
+def _newton(loop: Controller, point: Floats, scale: Floats) -> Floats | None:
+    def gap(at: Floats) -> Floats:
+        return (loop(at) - at) / scale
+
+    miss = gap(point)
+    for _ in range(_NEWTON_STEPS):
+        slope = jacobian(gap, point, STEP * scale) * scale
+        move = np.linalg.lstsq(slope, -miss, rcond=TOLERANCE)[0] * scale
+        for share in 0.5 ** np.arange(_HALVINGS):
+            if np.linalg.norm(nearer := gap(point + share * move)) < np.linalg.norm(miss):
+                point, miss = point + share * move, nearer
+                break
+        else:
+            break
+    return point if np.abs(miss).max() < TOLERANCE else None

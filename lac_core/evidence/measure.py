@@ -1,0 +1,115 @@
+"""`lac eval` and `lac robust` for one run: one scenario, or each cell of a protocol."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from lac_core.evidence.disturbances import amplitudes, first_impulse
+from lac_core.evidence.dynamics import NotLinearisableError
+from lac_core.evidence.options import Scenario, in_words
+from lac_core.evidence.plant_setup import PlantSetup
+from lac_core.evidence.protocols import Protocol
+from lac_core.evidence.results import Findings
+from lac_core.evidence.rollout import Controller, Trace, episode_seeds, rollout
+from lac_core.evidence.run_under_test import RunUnderTest
+from lac_core.evidence.scores import Scores
+from lac_core.reports.tables.formats import Row
+
+EPISODES = 100
+
+
+def score(
+    setup: PlantSetup,
+    controller: Controller,
+    scenario: Scenario,
+    watch: Callable[[Trace], None] | None = None,
+) -> Scores:
+    """`watch` is shown each batch of episodes, with its observations and actions."""
+    scores = Scores(setup, scenario)
+    seeds = episode_seeds(scenario.seed, scenario.episodes or EPISODES)
+    for trace in rollout(setup, controller, seeds, scenario, record=watch is not None):
+        scores.add(trace)
+        if watch:
+            watch(trace)
+    return scores
+
+
+def evaluate_run(
+    tested: RunUnderTest, scenario: Scenario, watch: Callable[[Trace], None] | None = None
+) -> Findings:
+    (setup,) = _checked_setups(tested, [scenario])
+    scores, changes = score(setup, tested.controller, scenario, watch), scenario.changes()
+    notes, details = tested.notes() + scores.notes(), {"cost_curve": scores.curve()}
+    name = in_words(changes)
+    return Findings("eval", name, changes, tested.digest, [scores.row()], notes, details)
+
+
+@dataclass
+class Sweep:
+    """Takes runs through a protocol. Runs on the same plant share one LQR baseline."""
+
+    protocol: Protocol
+    with_lqr: bool = True
+    #: Told the share of the cells that are done.
+    report: Callable[[float], None] = lambda _: None
+    _baselines: dict[str, tuple[list[Row], list[str]]] = field(default_factory=dict)
+
+    def __call__(self, tested: RunUnderTest) -> Findings:
+        protocol = self.protocol
+        setups = _checked_setups(tested, [cell.scenario for cell in protocol.cells])
+        rows, notes = self._rows(setups, tested.controller)
+        notes += _without_effect(rows, protocol.axes)
+        details: dict[str, Any] = {"axes": protocol.axes, "lqr": []}
+        if self.with_lqr:
+            plant = repr(asdict(tested.setup.source) | {"directory": None})
+            # Another policy may lead to an equilibrium that this one did not.
+            if not self._baselines.get(plant, ([], []))[0]:
+                self._baselines[plant] = self._baseline(tested, setups)
+            details["lqr"], remarks = self._baselines[plant]
+            notes += remarks
+        notes = list(dict.fromkeys(tested.notes() + notes))
+        name, request = protocol.name, protocol.request
+        return Findings("robust", name, request, tested.digest, rows, notes, details)
+
+    def _rows(
+        self, setups: Sequence[PlantSetup], controller: Controller
+    ) -> tuple[list[Row], list[str]]:
+        rows, notes = [], []
+        for cell, setup in zip(self.protocol.cells, setups, strict=True):
+            scores = score(setup, controller, cell.scenario)
+            rows.append(cell.place | scores.row())
+            notes += scores.notes()
+            self.report(len(rows) / len(setups))
+        return rows, notes
+
+    def _baseline(
+        self, tested: RunUnderTest, setups: Sequence[PlantSetup]
+    ) -> tuple[list[Row], list[str]]:
+        from lac_core.evidence.lqr import design_lqr
+
+        try:
+            # Like the policy, it knows only the plant of training.
+            return self._rows(setups, design_lqr(tested.setup, tested.policy))
+        except NotLinearisableError as why:
+            return [], [f"No LQR baseline for this plant: {why}."]
+
+
+def _checked_setups(tested: RunUnderTest, scenarios: Sequence[Scenario]) -> list[PlantSetup]:
+    setups = tested.setups(scenarios, scenarios[0].episodes or EPISODES)
+    for scenario, setup in zip(scenarios, setups, strict=True):
+        amplitudes(scenario, setup.profile)
+        first_impulse(scenario, setup.horizon)
+    return setups
+
+
+def _without_effect(rows: Sequence[Row], axes: Sequence[str]) -> list[str]:
+    """A flat curve reads as robustness, so say when it is flat to the last digit."""
+    notes = []
+    for axis in axes:
+        outcomes: dict[str, set[str]] = {}
+        for row in rows:
+            others = repr([row[other] for other in axes if other != axis])
+            outcomes.setdefault(others, set()).add(repr([row[n] for n in row if n not in axes]))
+        if len(outcomes) < len(rows) and all(len(seen) == 1 for seen in outcomes.values()):
+            notes.append(f"{axis} made no difference to any result. Check that it has an effect.")
+    return notes

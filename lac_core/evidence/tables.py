@@ -1,0 +1,165 @@
+"""Rows from the evidence that answers one request: one a run, or one a condition."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lac_core.evidence import intervals
+from lac_core.evidence.intervals import Estimate, columns
+from lac_core.evidence.results import Evidence
+from lac_core.reports.statistics.summary import condition_columns
+from lac_core.reports.tables.formats import Format, Row, number, render
+
+VERDICTS = ("supported", "inconclusive", "refuted")
+_DEFAULT_CONFIDENCE = 0.95
+_MAIN_SCORES = ("failure_rate", "cost", "final_error", "violation_rate", "survivor_cost")
+_MAIN_OF_AUDIT = ("verdict", *VERDICTS, "failure_rate", "floor", "margin", "spectral_radius")
+
+
+@dataclass(frozen=True)
+class Series:
+    """One controller's rows: a run's, a condition's over its seeds, or the LQR baseline's."""
+
+    #: The columns that name it, and its condition as the user named it.
+    names: Row
+    title: str
+    rows: list[Row]
+    #: What it was made from; for the baseline, nothing.
+    evidence: Sequence[Evidence]
+
+    @property
+    def label(self) -> str:
+        seed = self.names.get("seed")
+        return self.title if seed is None else f"{self.title} seed {seed}"
+
+
+def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
+    conditions: dict[str, dict[int, Evidence]] = {}
+    for item in evidence:
+        # A seed that is stored twice, as in a copied folder, counts once.
+        conditions.setdefault(item.run.condition, {}).setdefault(item.run.seed, item)
+    groups = [list(seeds.values()) for seeds in conditions.values()]
+    runs, found, baselines = [group[0].run for group in groups], [], {}
+    titles = Counter(run.title for run in runs)
+    for run, names, group in zip(runs, condition_columns(runs), groups, strict=True):
+        # An edited preset gives new conditions the old name.
+        title = run.title + f" ({run.condition})" * (titles[run.title] > 1)
+        if pool:
+            found.append(Series(names | {"seeds": len(group)}, title, _pooled(group), group))
+        else:
+            found += [
+                Series(names | {"seed": item.run.seed}, title, item.findings.rows, [item])
+                for item in group
+            ]
+        plant = {name: value for name, value in names.items() if name.startswith("env")}
+        for item in group:
+            if rows := item.findings.details.get("lqr"):
+                blank = dict.fromkeys(found[-1].names) | plant | {"algo": "lqr"}
+                baselines[" ".join(["LQR", *map(str, plant.values())])] = blank, rows
+    for title, (blank, rows) in baselines.items():
+        found.append(Series(blank, title if len(baselines) > 1 else "LQR", rows, []))
+    return found
+
+
+def table(evidence: Sequence[Evidence], pool: bool = False) -> list[Row]:
+    return [one.names | row for one in series(evidence, pool) for row in one.rows]
+
+
+def key_count(evidence: Sequence[Evidence], row: Row) -> int:
+    """How many leading columns of a table say whose row it is."""
+    axes = evidence[0].findings.details.get("axes", [])
+    return list(row).index("seeds" if "seeds" in row else "seed") + 1 + len(axes)
+
+
+def render_rows(rows: Sequence[Row], form: Format, keys: int, width: int = 100) -> str:
+    """CSV and JSON get every column. The formats that people read get the main ones."""
+    if form not in (Format.CSV, Format.JSON):
+        rows = [dict(list(row.items())[:keys]) | main_figures(row) for row in rows]
+        filled = {name for row in rows for name, value in row.items() if value is not None}
+        keys = len(filled.intersection(list(rows[0])[:keys]))
+        names = [name for name in dict.fromkeys(n for row in rows for n in row) if name in filled]
+        rows = [{name: row.get(name) for name in names} for row in rows]
+    return render(rows, form, keys, width)
+
+
+def main_figures(row: Row) -> Row:
+    """Each with its interval, as text."""
+    if "verdict" in row:
+        return {name: _with_interval(row, name) for name in _MAIN_OF_AUDIT if name in row}
+    # Without a reference error, the cost tells of the steady state.
+    steady = "final_cost" if row["final_error"] is None else "final_error"
+    names = (name.replace("final_error", steady) for name in _MAIN_SCORES)
+    return {name: _with_interval(row, name) for name in names}
+
+
+def _with_interval(row: Row, name: str) -> Any:
+    value, low, high = (row.get(name + suffix) for suffix in ("", "_low", "_high"))
+    if name == "spectral_radius" and value is not None:
+        return f"{value:.5f}"
+    if value is None or f"{name}_low" not in row:
+        return value
+    return number(value) + ("" if None in (low, high) else f" [{short(low)}, {short(high)}]")
+
+
+def short(value: Any) -> str:
+    return number(float(f"{value:.3g}"))
+
+
+def notes(evidence: Sequence[Evidence]) -> list[str]:
+    """Each remark once, naming the runs unless it holds for all."""
+    runs: dict[str, list[str]] = {}
+    for item in evidence:
+        for note in item.findings.notes:
+            runs.setdefault(note, []).append(item.run.name)
+    return [
+        note if len(names) == len(evidence) else f"{_some(names)}: {note}"
+        for note, names in runs.items()
+    ]
+
+
+def _some(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+
+
+def _pooled(group: Sequence[Evidence]) -> list[Row]:
+    findings = group[0].findings
+    if findings.kind == "audit":
+        verdicts = Counter(item.findings.rows[0]["verdict"] for item in group)
+        worst = next(verdict for verdict in reversed(VERDICTS) if verdicts[verdict])
+        return [{"verdict": worst} | {verdict: verdicts[verdict] for verdict in VERDICTS}]
+    settings = findings.request.get("first", findings.request)
+    level = intervals.two_sided(settings.get("confidence", _DEFAULT_CONFIDENCE))
+    fixed = [*findings.details.get("axes", []), "episodes"]
+    cells = zip(*(item.findings.rows for item in group), strict=False)
+    return [_pooled_cell(seeds, fixed, level) for seeds in cells]
+
+
+def _pooled_cell(seeds: Sequence[Row], fixed: Sequence[str], level: float) -> Row:
+    row = {name: seeds[0][name] for name in fixed}
+    for name in seeds[0]:
+        if name in row:
+            continue
+        values = [seed[name] for seed in seeds]
+        if name.startswith("survivor_") and any(value is not None for value in values):
+            # Where no episode failed, all are survivors.
+            plain = name.removeprefix("survivor_")
+            values = [seed[name if seed["failure_rate"] else plain] for seed in seeds]
+        if f"{name}_low" in seeds[0]:
+            row |= columns(name, None if None in values else _across(seeds, name, level))
+        else:
+            row[name] = None if None in values else sum(values) / len(values)
+    return row
+
+
+def _across(seeds: Sequence[Row], name: str, level: float) -> Estimate:
+    def bound(value: Any, unknown: float) -> float:
+        return unknown if value is None else float(value)
+
+    estimates = [
+        Estimate(s[name], bound(s[f"{name}_low"], -math.inf), bound(s[f"{name}_high"], math.inf))
+        for s in seeds
+    ]
+    pooled = intervals.across_seeds(estimates, level)
+    return pooled._replace(high=min(1.0, pooled.high)) if name.endswith("_rate") else pooled

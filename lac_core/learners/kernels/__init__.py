@@ -1,0 +1,1 @@
+"""The tuned arithmetic behind the losses: stacked networks, their products, and Adam."""

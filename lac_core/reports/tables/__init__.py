@@ -1,0 +1,1 @@
+"""Rows, and the formats that print them."""

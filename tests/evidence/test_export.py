@@ -1,0 +1,73 @@
+import dataclasses
+import os
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import lac_core
+from evidence.workshop import GRN, make_run, random_network
+from lac_core.evidence import onnx_export
+from lac_core.store.policy import save_policy
+
+
+@pytest.fixture
+def run(tmp_path):
+    rng = np.random.default_rng(0)
+    run = make_run(tmp_path / "runs", GRN, actor=random_network([8, 32, 32, 6], rng))
+    policy = lac_core.load_policy(run)
+    scaling = {
+        "obs_offset": np.float32(rng.normal(5, 3, (1, 8))),
+        "obs_scale": np.float32(rng.uniform(0.1, 3, (1, 8))),
+        "action_low": np.float32([-3, 0, 10]),
+        "action_high": np.float32([1, 0.1, 90]),
+    }
+    actor = dataclasses.replace(policy.actor, **scaling)
+    save_policy(run.path, dataclasses.replace(policy, actor=actor))
+    return run
+
+
+def test_one_file_acts_as_the_policy_at_any_batch_size(run, tmp_path):
+    path, policy = tmp_path / "policy.onnx", lac_core.load_policy(run)
+    assert lac_core.export(run, path) < 1e-5
+    assert {file.name for file in tmp_path.iterdir()} == {"runs", "policy.onnx"}
+    session = onnxruntime.InferenceSession(path)
+    for size in (1, 7, 300):
+        obs = np.float32(np.random.default_rng(size).normal(5, 10, (size, 8)))
+        (actions,) = session.run(["action"], {"observation": obs})
+        assert actions.dtype == np.float32
+        assert (abs(actions - policy(obs)) <= 1e-5 * np.array([4, 0.1, 80])).all()
+
+
+def test_a_model_that_disagrees_is_not_written(run, tmp_path, monkeypatch):
+    operations = onnx_export._operations
+    monkeypatch.setattr(onnx_export, "_operations", lambda actor: operations(actor)[1:])
+    with pytest.raises(lac_core.LacError, match="was not written"):
+        lac_core.export(run, tmp_path / "policy.onnx")
+    assert not list(tmp_path.glob("*onnx*"))
+
+
+def test_a_file_is_replaced_only_on_request(run, tmp_path):
+    path = tmp_path / "policy.onnx"
+    path.write_text("mine")
+    with pytest.raises(lac_core.UsageError, match="--force"):
+        lac_core.export(run, path)
+    assert path.read_text() == "mine"
+    lac_core.export(run, path, force=True)
+    assert path.stat().st_size > 1000
+
+
+def test_a_link_is_followed_and_a_pipe_is_never_replaced(run, tmp_path):
+    (link := tmp_path / "latest.onnx").symlink_to("policy.onnx")
+    lac_core.export(run, link)
+    assert link.is_symlink() and (tmp_path / "policy.onnx").stat().st_size > 1000
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(lac_core.UsageError, match="device"):
+        lac_core.export(run, pipe, force=True)
+
+
+def test_a_missing_extra_is_named(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(lac_core.UsageError, match="onnx extra"):
+        lac_core.export(run, tmp_path / "policy.onnx")
