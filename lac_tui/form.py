@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from rich.text import Text
 
 from lac_core.config import schema
+from lac_core.config.nesting import KEYWORD, dotted
 from lac_core.config.plan import Plan, make_plan
 from lac_core.config.presets import catalogue, load_preset, short_env
 from lac_core.config.request import Request, is_users_code, user_presets
@@ -120,7 +121,8 @@ def review(request: Request) -> Review:
 
 def _as_typed(name: str, value: Any) -> str:
     if isinstance(value, dict):
-        return " ".join(f"{key}={inner}" for key, inner in value.items())
+        keywords = dotted({name: value}).items()
+        return " ".join(f"{key.removeprefix(KEYWORD)}={inner}" for key, inner in keywords)
     if isinstance(value, list):
         return f"[{','.join(f'{item:g}' for item in value)}]" if value else ""
     return short_env(value) if name == "env" else str(value).lower()

@@ -1,7 +1,6 @@
 """From a preset, overrides, sweeps and seeds to the list of runs that they ask for."""
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -11,9 +10,11 @@ from typing import Any
 import tomli_w
 
 from lac_core.config import schema
+from lac_core.config.nesting import KEYWORD, merged, nested, plain
 from lac_core.config.presets import Preset, anchor_env, load_preset, short_env
 from lac_core.config.schema import ENV_BOUND, Settings
-from lac_core.config.values import MAX_RUNS, parse_seeds, parse_value, parse_values
+from lac_core.config.sweep import check_size, make_axes, points
+from lac_core.config.values import parse_seeds, parse_value
 from lac_core.errors import UsageError
 
 
@@ -44,18 +45,13 @@ def make_plan(
     """Resolve a request. Values may be Python data, or text as typed on the command line."""
     if not isinstance(preset, Preset):
         preset = load_preset(preset)
-    fixed = {key: _one_value(key, value) for key, value in (overrides or {}).items()}
-    for key in fixed.keys() & (sweep or {}).keys():
-        raise UsageError(f"{key} is both set and swept. Keep one of the two.")
-    axes = {key: values for key, values in preset.sweep.items() if key not in fixed}
-    axes = {key: axis_values(key, values) for key, values in (axes | dict(sweep or {})).items()}
+    fixed = {key: setting_value(key, value) for key, value in (overrides or {}).items()}
+    axes = make_axes(preset.sweep, sweep or {}, fixed, setting_kind)
+    if "env" in axes:
+        axes["env"] = [setting_value("env", env) for env in axes["env"]]
     seed_list = parse_seeds(next(given for given in (seeds, preset.seeds, 1) if given is not None))
     cases = preset.cases or {"": ()}
-    count = len(cases) * math.prod(map(len, axes.values())) * len(seed_list)
-    if count > MAX_RUNS:
-        raise UsageError(
-            f"That is {count:,} runs, and the limit is {MAX_RUNS:,} a command. Sweep fewer values."
-        )
+    check_size(axes, "runs", repeats=len(cases) * len(seed_list))
 
     notes: dict[str, None] = {}
     bases: dict[str, dict[str, Any]] = {}
@@ -67,8 +63,8 @@ def make_plan(
 
     conditions: dict[str, Condition] = {}
     idle = {*fixed, *axes, *(preset.layers[-1] if preset.file else ())}
-    for (case, base), *point in itertools.product(bases.items(), *axes.values()):
-        changes = fixed | dict(zip(axes, point, strict=True))
+    for (case, base), point in itertools.product(bases.items(), points(axes)):
+        changes = fixed | point
         settings = schema.validate(_overlay(base, changes, notes))
         idle &= settings.unused()
         # Conditions that differ only in an unused setting, such as SAC's α₃, are one.
@@ -86,23 +82,12 @@ def setting_kind(key: str) -> str:
     return "any" if dot else schema.kind(name)
 
 
-def _one_value(key: str, value: Any) -> Any:
+def setting_value(key: str, value: Any) -> Any:
+    """Plain data, from Python's or from text as typed."""
     kind = setting_kind(key)
-    if key == "env" and isinstance(value, str):
-        return anchor_env(value, Path())
-    if isinstance(value, str):
-        return parse_value(key, value, kind)
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def axis_values(key: str, values: Any) -> list[Any]:
-    kind = setting_kind(key)
-    if isinstance(values, str):
-        values = parse_values(key, values, kind)
-    listed = list(itertools.islice(values, MAX_RUNS + 1)) if isinstance(values, Iterable) else []
-    if not listed:
-        raise UsageError(f"The sweep of {key} needs a list or a range, such as 0.1:1.5:0.1.")
-    return [_one_value(key, value) for value in listed]
+    if key == "env" and isinstance(value, str | Path):
+        return anchor_env(str(value), Path())
+    return parse_value(key, value, kind) if isinstance(value, str) else plain(value)
 
 
 def _overlay(
@@ -115,14 +100,9 @@ def _overlay(
         if dropped:
             old, new = short_env(str(below["env"])), short_env(str(layer["env"]))
             notes[f"Not carried over from {old} to {new}: {', '.join(dropped)}."] = None
-    for key, value in layer.items():
+    for key in layer:
         setting_kind(key)
-        name, dot, inner = key.partition(".")
-        keywords = {inner: value} if dot else value
-        if name == "env_kwargs" and isinstance(keywords, dict):
-            value = values.get(name, {}) | keywords
-        values[name] = value
-    return values
+    return merged(values, nested(layer))
 
 
 def _as_toml(settings: Settings) -> str:
@@ -137,7 +117,7 @@ def _as_toml(settings: Settings) -> str:
 def _label(settings: Settings, changes: Mapping[str, Any]) -> str:
     in_use = settings.in_use() | {"env": short_env(settings.env)}
     shown = {
-        key.removeprefix("env_kwargs."): in_use.get(key, value)
+        key.removeprefix(KEYWORD): in_use.get(key, value)
         for key, value in changes.items()
         if key not in settings.unused()
     }

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,13 @@ import tomli
 import tomli_w
 
 import lac_presets
+from lac_core.config.nesting import TOO_DEEP, dotted, plain
 from lac_core.config.values import parse_values
 from lac_core.errors import UsageError, suggest
 
 MAX_FILE_BYTES = 1_000_000
+#: Files in one line of `extends`, and presets in all, counted each time that one is named.
+MAX_CHAIN, MAX_BASES = 50, 2000
 _BUILT_IN = Path(lac_presets.__file__).parent
 _NOT_PRESETS = ("protocols", "spaces")
 _NOT_SETTINGS = ("description", "extends", "seeds", "sweep", "cases")
@@ -42,13 +45,16 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise UsageError(f"{path} is larger than 1 MB, the limit. Is it the right file?")
-        return tomli.loads(text)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > MAX_FILE_BYTES:
+        raise UsageError(f"{path} is larger than 1 MB, the limit. Is it the right file?")
+    try:
+        return dict(plain(tomli.loads(text)))
+    except (RecursionError, UsageError):
+        raise UsageError(f"{path}: {TOO_DEEP}") from None
     except tomli.TOMLDecodeError as error:
         line = error.doc.split("\n")[error.lineno - 1].strip(" \t\r")
         if re.search(r"=\s*-?\d+,\d", line):
@@ -111,28 +117,51 @@ def catalogue() -> dict[str, str]:
     return {name: doc["description"] for name, doc in _built_in().items() if name[0] != "_"}
 
 
-def load_preset(
-    reference: str | Path, directory: Path = Path(), _children: tuple[Path, ...] = ()
-) -> Preset:
-    """Load a built-in name, or a TOML file relative to `directory`, with all that it extends."""
-    text = str(reference).strip()
-    name = re.sub(r"\d+\.?\d*$|\.\d+$", lambda number: str(float(number[0])), text.lower())
-    name = name[:1] + name[1:].replace("_", "-")
-    path = None
-    if name in _built_in():
-        document = dict(_built_in()[name])
-    elif text.lower().endswith(".toml") or "/" in text or (directory / text[:255]).is_file():
-        path = (directory / Path(text).expanduser()).resolve()
-        if path in _children:
-            raise UsageError(f"{path} extends itself. Remove the circle of `extends`.")
-        name, document = path.stem, read_toml(path)
-    else:
-        raise UsageError(
-            f"Unknown preset {text!r}.{suggest(name, catalogue())} `lac presets` lists them."
-        )
+def load_preset(reference: str | Path) -> Preset:
+    """Load a built-in name or a TOML file, with all that it extends."""
+    return _Loader().load(str(reference), Path(), ())
 
-    where, children = (path.parent, (*_children, path)) if path else (directory, _children)
-    return _inherit(name, document, path, partial(load_preset, directory=where, _children=children))
+
+class _Loader:
+    """Follows `extends` from one preset, within limits."""
+
+    def __init__(self) -> None:
+        self._read = cache(read_toml)
+        self._loaded = 0
+
+    def load(self, reference: str, directory: Path, children: tuple[Path, ...]) -> Preset:
+        """`children` are the files that led here."""
+        self._count(children)
+        text = reference.strip()
+        name = re.sub(r"\d+\.?\d*$|\.\d+$", lambda number: str(float(number[0])), text.lower())
+        name = name[:1] + name[1:].replace("_", "-")
+        path = None
+        if name in _built_in():
+            document = _built_in()[name]
+        elif text.lower().endswith(".toml") or "/" in text or (directory / text[:255]).is_file():
+            path = (directory / Path(text).expanduser()).resolve()
+            if path in children:
+                raise UsageError(f"{path} extends itself. Remove the circle of `extends`.")
+            name, document = path.stem, self._read(path)
+            directory, children = path.parent, (*children, path)
+        else:
+            raise UsageError(
+                f"Unknown preset {text!r}.{suggest(name, catalogue())} `lac presets` lists them."
+            )
+        return _inherit(name, document, path, lambda base: self.load(base, directory, children))
+
+    def _count(self, children: tuple[Path, ...]) -> None:
+        self._loaded += 1
+        if len(children) > MAX_CHAIN:
+            raise UsageError(
+                f"{children[0]} begins a chain of more than {MAX_CHAIN} files that extend one "
+                "another, the limit. Merge some of them."
+            )
+        if self._loaded > MAX_BASES:
+            raise UsageError(
+                f"{children[0]} and its bases name more than {MAX_BASES:,} presets in `extends`, "
+                "the limit. Name each base once."
+            )
 
 
 def _inherit(
@@ -152,8 +181,10 @@ def _inherit(
         sweep |= parent.sweep
         cases |= parent.cases
 
+    fixed = dotted(own)
+
     def left_open(table: Mapping[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in dotted(table).items() if key not in dotted(own)}
+        return {key: value for key, value in dotted(table).items() if key not in fixed}
 
     own_sweep, own_cases = document.get("sweep", {}), document.get("cases", {})
     if not isinstance(own_sweep, dict):
@@ -172,14 +203,6 @@ def _inherit(
     description, seeds = str(document.get("description", "")), document.get("seeds", seeds)
     sweep = left_open(sweep) | dotted(own_sweep)
     return Preset(name, description, (*layers, own), seeds, sweep, cases, file)
-
-
-def dotted(table: Mapping[str, Any]) -> dict[str, Any]:
-    """A table's entries, with those of env_kwargs as env_kwargs.NAME."""
-    entries = dict(table)
-    if isinstance(entries.get("env_kwargs"), dict):
-        entries |= {f"env_kwargs.{key}": value for key, value in entries.pop("env_kwargs").items()}
-    return entries
 
 
 def split_plant_file(env: str) -> tuple[Path, str] | None:

@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lac_core.config.plan import Plan, make_plan, setting_kind
-from lac_core.config.presets import anchor_env, load_preset, toml_text
-from lac_core.config.values import parse_value
+from lac_core.config.nesting import KEYWORD, nested
+from lac_core.config.plan import Plan, make_plan, setting_kind, setting_value
+from lac_core.config.presets import load_preset, toml_text
+from lac_core.config.values import split_outside_brackets
 from lac_core.errors import UsageError
 
 #: Where users' presets are saved and looked for, below the working directory.
 USER_PRESETS = Path("presets")
 #: Fields that are options of `lac run`, and not settings.
 OPTIONS = ("seeds", "jobs", "device")
+#: A new keyword begins wherever a name and an equals sign follow a space.
+_BEFORE_A_KEYWORD = r"[\s,;]*\s(?=\w[\w.]*\s*=)"
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,10 @@ class Request:
     def changes(self) -> tuple[dict[str, str], dict[str, str]]:
         """What goes to --set, and what to --sweep."""
         typed = {name: text for name, text in self.fields.items() if name not in OPTIONS}
-        # A new keyword begins wherever a name and an equals sign follow a space.
-        for pair in filter(None, re.split(r"[\s,;]*\s(?=\w+\s*=)", typed.pop("env_kwargs", ""))):
-            if not (match := re.fullmatch(r"(\w+)\s*=\s*(.+)", pair)):
+        for pair in split_outside_brackets(typed.pop("env_kwargs", ""), _BEFORE_A_KEYWORD):
+            if not (match := re.fullmatch(r"(\w[\w.]*)\s*=\s*(.+)", pair)):
                 raise UsageError("Give keywords as NAME=VALUE, such as pole_length=1.5 gravity=9.")
-            typed[f"env_kwargs.{match[1]}"] = match[2]
+            typed[KEYWORD + match[1]] = match[2]
         swept = {key: text for key, text in typed.items() if _is_sweep(key, text)}
         return {key: text for key, text in typed.items() if key not in swept}, swept
 
@@ -92,14 +94,7 @@ class Request:
             "extends": os.path.relpath(file, USER_PRESETS.resolve()) if file else self.preset,
             "seeds": list(plan.seeds),
         }
-        for key, text in fixed.items():
-            name, _, keyword = key.partition(".")
-            value = (
-                anchor_env(text, Path())
-                if key == "env"
-                else parse_value(key, text, setting_kind(key))
-            )
-            document[name] = document.get(name, {}) | {keyword: value} if keyword else value
+        document |= nested({key: setting_value(key, text) for key, text in fixed.items()})
         return document | ({"sweep": swept} if swept else {})
 
     def _refusal(self) -> str:
@@ -126,4 +121,6 @@ def _is_sweep(key: str, text: str) -> bool:
     if kind == "any" and text.startswith("["):
         # One keyword may well take a list.
         return False
+    if text.startswith("{"):
+        return len(split_outside_brackets(text)) > 1
     return "," in text or (kind != "string" and bool(re.fullmatch(r"[-+\d.eE\s]+:.*", text)))

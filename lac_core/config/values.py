@@ -1,13 +1,15 @@
 """Values as people type them: KEY=VALUE, lists, inclusive ranges and seeds."""
 
-import contextlib
+import ast
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import tomli
 
+from lac_core.config.nesting import TOO_DEEP, plain
 from lac_core.errors import UsageError
 
 MAX_RUNS = 10_000
@@ -40,7 +42,7 @@ def parse_value(key: str, text: str, kind: str) -> Any:
         inner = text.strip("[]() ")
         if re.fullmatch(r"[-+]?0,\d+", inner):
             raise _decimal_comma(key, text)
-        return [_scalar(item) for item in _split(inner)]
+        return [_scalar(item) for item in split_outside_brackets(inner)]
     if _NUMBERS_WITH_COMMAS.fullmatch(text):
         raise _decimal_comma(key, text, f"For several values use --sweep '{key}=[A, B]'.")
     return _scalar(text)
@@ -50,25 +52,29 @@ def parse_values(key: str, text: str, kind: str) -> list[Any]:
     """The values of a sweep: a list, whose items may be inclusive ranges START:STOP:STEP."""
     text = text.strip().replace("−", "-")
     if kind == "array":
-        items = _split(text[1:-1] if text.startswith("[[") else text)
+        items = split_outside_brackets(text[1:-1] if text.startswith("[[") else text)
         if not all(item.startswith(("[", "(")) for item in items):
             raise UsageError(f"Put each value of {key} in brackets: '{key}=[64,64],[128,128]'.")
         return [parse_value(key, item, kind) for item in items]
-    if text.startswith("[") and len(_split(text)) == 1:
+    if text.startswith("[") and len(split_outside_brackets(text)) == 1:
         text = text[1:].removesuffix("]")
-    elif kind != "integer" and _DECIMAL_COMMA.search(text):
+    elif kind != "integer" and not text.startswith("{") and _DECIMAL_COMMA.search(text):
         raise _decimal_comma(key, text)
     values: list[Any] = []
-    for item in _split(text):
-        is_range = re.fullmatch(r"[-+\d.eE\s]*(:[-+\d.eE\s]*)+", item)
-        values += _inclusive_range(key, item, kind) if is_range else [_scalar(item)]
+    for item in split_outside_brackets(text):
+        values += _inclusive_range(key, item, kind) if is_range(item) else [_scalar(item)]
         if len(values) > MAX_RUNS:
             raise _too_many(key)
     return values
 
 
+def is_range(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+\d.eE\s]*(:[-+\d.eE\s]*)+", text))
+
+
 def parse_seeds(seeds: str | int | Iterable[Any]) -> tuple[int, ...]:
     """Seeds from "1,2,3", "1:10", one number or a list."""
+    seeds = plain(seeds)
     if isinstance(seeds, str):
         seeds = parse_values("seeds", re.sub(r"(?<=\d)\s+(?=\d)", ",", seeds), "integer")
     listed: list[Any] = list(seeds) if isinstance(seeds, Iterable) else [seeds]
@@ -84,22 +90,49 @@ def parse_seeds(seeds: str | int | Iterable[Any]) -> tuple[int, ...]:
 
 
 def _scalar(text: str) -> Any:
-    for parse in (int, float, lambda toml: tomli.loads(f"value = {toml}")["value"]):
-        with contextlib.suppress(ValueError):
-            return parse(text)
+    parsers: list[Callable[[str], Any]] = [int, float, _toml_value]
+    if text.startswith(("{", "[")):
+        parsers += [json.loads, _python_value]
+    for parse in parsers:
+        try:
+            return plain(parse(text))
+        except ValueError:
+            continue
+        except RecursionError:
+            raise UsageError(TOO_DEEP) from None
+    if text.startswith("{") and re.search("[:=]", text):
+        raise UsageError(
+            f"{text:.80} is not a table. Write {{motor={{gain=2}}}} or JSON, in single quotes for "
+            "the shell, or set one entry, as in env_kwargs.config.motor.gain=2."
+        )
     # Python's None, and not the word, which is one of cost_transform's values.
     return None if text == "None" else {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _split(text: str) -> list[str]:
-    """Split at the commas that stand outside brackets."""
-    items, depth, start = [], 0, 0
-    for position, character in enumerate(text + ","):
-        depth += (character in "[({") - (character in "])}")
-        if character == "," and (depth == 0 or position == len(text)):
-            items.append(text[start:position].strip())
-            start = position + 1
-    return [item for item in items if item]
+def _toml_value(text: str) -> Any:
+    return tomli.loads(f"value = {text}")["value"]
+
+
+def _python_value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (SyntaxError, TypeError, MemoryError) as error:
+        raise ValueError(text) from error
+
+
+def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
+    """The parts between those matches of the pattern `separator` that no bracket encloses."""
+    parts, depth, start = [], 0, 0
+    for match in re.finditer(rf"(?P<open>[\[({{])|(?P<close>[\])}}])|{separator}", text):
+        if match["open"]:
+            depth += 1
+        elif match["close"]:
+            depth -= 1
+        elif depth == 0:
+            parts.append(text[start : match.start()].strip())
+            start = match.end()
+    parts.append(text[start:].strip())
+    return [part for part in parts if part]
 
 
 def _inclusive_range(key: str, text: str, kind: str) -> list[Any]:

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lac_core.config.nesting import plain
 from lac_core.errors import UsageError
 from lac_core.evidence import tables
 from lac_core.evidence.gathering import Gathering
@@ -68,7 +69,7 @@ def _job(paths: Sequence[PathLike], controller: Controller | None, jobs: int | N
     if not runs:
         where = ", ".join(os.fspath(path) for path in paths or ["runs"])
         raise UsageError("\n".join(unreadable.values()) or f"There are no runs in {where}.")
-    return Gathering(runs, controller, jobs=jobs, notes=list(unreadable.values()))
+    return Gathering(runs, controller, jobs=plain(jobs), notes=list(unreadable.values()))
 
 
 def _rows(job: Gathering, pool: bool) -> list[Row]:

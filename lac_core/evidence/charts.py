@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lac_core.config.nesting import KEYWORD
 from lac_core.controllers.policy import Floats
-from lac_core.evidence.options import KEYWORD
 from lac_core.evidence.results import Evidence
 from lac_core.evidence.tables import Series, series
 from lac_core.reports.plots.charts import Chart, Lines, Map, Scale, value_range

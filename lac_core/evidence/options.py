@@ -1,16 +1,23 @@
 """The settings of an evaluation, declared once for commands, functions and protocol files."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from lac_core.config.presets import dotted
+from lac_core.config.nesting import KEYWORD, dotted, merged, nested
 from lac_core.config.values import MAX_SEED, parse_value
 from lac_core.errors import UsageError, suggest
 from lac_core.plants.profile import LONGEST_EPISODE
 
-KEYWORD = "env_kwargs."
 MAX_EPISODES = 100_000
 
 Steps = Annotated[int, Field(ge=1, le=LONGEST_EPISODE)]
@@ -35,38 +42,36 @@ class EpisodeOptions(BaseModel):
     def of(cls, *layers: Mapping[str, Any]) -> Self:
         """Later layers win. Values may be Python data, or text as typed on the command line."""
         values: dict[str, Any] = {}
-        keywords: dict[str, Any] = {}
         for layer in layers:
-            for key, value in dotted(layer).items():
-                if value is None:
-                    continue
-                cls.check_name(key)
-                target = keywords if key.startswith(KEYWORD) else values
-                target[key.removeprefix(KEYWORD)] = cls._parsed(key, value)
-        values = {"env_kwargs": keywords} | values
+            given = {k: cls._parsed(k, value) for k, value in layer.items() if value is not None}
+            values = merged(values, nested(given))
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problem = error.errors()[0]
-            name, rule = str(problem["loc"][0]), problem["msg"].replace("Input", "It")
-            raise UsageError(f"{name} = {values[name]!r:.80} is not allowed. {rule}.") from None
+            raise cls._explained(error, values) from None
 
     @classmethod
-    def check_name(cls, key: str) -> None:
-        if key not in cls.model_fields and not key.startswith(KEYWORD):
-            hint = suggest(key, cls.model_fields) or f" Choose from {', '.join(cls.model_fields)}."
-            raise UsageError(
-                f"Unknown setting {key!r:.80}.{hint} A parameter of the plant is written "
-                f"{KEYWORD}{key[:40]}."
-            )
+    def kind(cls, key: str) -> str:
+        """How text for this setting is read: as an "array", or as "any" value."""
+        field = cls.model_fields.get(key)
+        return "array" if field and get_origin(field.annotation) is tuple else "any"
 
-    @staticmethod
-    def _parsed(key: str, value: Any) -> Any:
-        if isinstance(value, str) and key in ("disturbance", "direction"):
-            return value.strip().lower().replace("-", "_")
-        if isinstance(value, str):
-            return parse_value(key, value, "array" if key in ("weights", "map_axes") else "any")
-        return value.tolist() if hasattr(value, "tolist") else value
+    @classmethod
+    def _parsed(cls, key: str, value: Any) -> Any:
+        return parse_value(key, value, cls.kind(key)) if isinstance(value, str) else value
+
+    @classmethod
+    def _explained(cls, error: ValidationError, values: Mapping[str, Any]) -> UsageError:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        if problem["type"] != "extra_forbidden":
+            rule = problem["msg"].replace("Input", "It")
+            return UsageError(f"{name} = {values[name]!r:.80} is not allowed. {rule}.")
+        hint = suggest(name, cls.model_fields) or f" Choose from {', '.join(cls.model_fields)}."
+        return UsageError(
+            f"Unknown setting {name!r:.80}.{hint} A parameter of the plant is written "
+            f"{KEYWORD}{name[:40]}."
+        )
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
@@ -86,6 +91,11 @@ class Scenario(EpisodeOptions):
     direction: Literal["against", "outward", "positive", "negative", "random"] = "against"
     clip: bool = True
     run_on: bool = False
+
+    @field_validator("disturbance", "direction", mode="before")
+    @classmethod
+    def _as_people_type_it(cls, word: Any) -> str:
+        return str(word).lower().replace("-", "_")
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -126,4 +136,6 @@ class Claim(EpisodeOptions):
 
 
 def in_words(changes: Mapping[str, Any]) -> str:
-    return " ".join(f"{key.removeprefix(KEYWORD)}={value}" for key, value in changes.items())
+    return " ".join(
+        f"{key.removeprefix(KEYWORD)}={value}" for key, value in dotted(changes).items()
+    )

@@ -7,6 +7,7 @@ from typing import Self
 
 from gymnasium import spaces
 
+from lac_core.config.nesting import merged
 from lac_core.config.presets import short_env
 from lac_core.errors import UsageError
 from lac_core.evidence.options import EpisodeOptions, in_words
@@ -32,7 +33,7 @@ class PlantSetup:
 
     def changed(self, options: EpisodeOptions) -> Self:
         """Makes the plant once, and refuses it if the controller would not fit."""
-        source = replace(self.source, kwargs=self.source.kwargs | options.env_kwargs)
+        source = replace(self.source, kwargs=merged(self.source.kwargs, options.env_kwargs))
         setup = replace(self, source=source)
         if steps := options.max_episode_steps:
             source = replace(source, max_episode_steps=steps)

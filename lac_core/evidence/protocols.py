@@ -1,21 +1,19 @@
 """Robustness protocols: a scenario, and the values over which it varies."""
 
-import itertools
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import lac_presets
-from lac_core.config.presets import dotted, read_toml
-from lac_core.config.values import parse_values
+from lac_core.config.nesting import KEYWORD, dotted, plain
+from lac_core.config.presets import read_toml
+from lac_core.config.sweep import check_size, make_axes, points
 from lac_core.errors import UsageError, suggest
-from lac_core.evidence.options import KEYWORD, Scenario, in_words
+from lac_core.evidence.options import Scenario, in_words
 from lac_core.reports.tables.formats import Row
 
 DEFAULT = "action-noise"
-MAX_CELLS = 10_000
 #: The axis of a protocol that lists named cases.
 CASE = "case"
 
@@ -35,7 +33,7 @@ class Protocol:
     name: str
     #: The environments that it is meant for; empty for any.
     envs: list[str]
-    #: In the order of `itertools.product` over the axes.
+    #: In the order of the sweep's points.
     cells: list[Cell]
     #: Plain data that stands for all of the cells.
     request: dict[str, Any]
@@ -60,10 +58,8 @@ def load_protocol(
     changes: Mapping[str, Any] | None = None,
 ) -> Protocol:
     """A built-in name or a TOML file, with `changes` set and `sweep` added to its own."""
-    given = {key: value for key, value in dotted(changes or {}).items() if value is not None}
-    added = {key: _axis(key, values) for key, values in dotted(sweep or {}).items()}
-    for key in given.keys() & added.keys():
-        raise UsageError(f"{key} is both set and swept. Keep one of the two.")
+    given = {key: plain(value) for key, value in (changes or {}).items() if value is not None}
+    added = dotted(plain(sweep or {}))
     if reference is None and not added:
         reference = DEFAULT
     path = _locate(reference) if reference is not None else None
@@ -77,7 +73,7 @@ def load_protocol(
 
 
 def _build(
-    name: str, document: dict[str, Any], given: dict[str, Any], added: dict[str, list[Any]]
+    name: str, document: dict[str, Any], given: dict[str, Any], added: dict[str, Any]
 ) -> Protocol:
     document.pop("description", None)
     envs, own, cases = (document.pop(key, {}) for key in ("envs", "sweep", "cases"))
@@ -85,13 +81,16 @@ def _build(
         isinstance(case, dict) for case in cases.values()
     ):
         raise UsageError("Write [sweep] and each [cases.NAME] as a table.")
-    axes = {key: _axis(key, values) for key, values in dotted(own).items() if key not in given}
-    axes = ({CASE: list(cases)} if cases else {}) | axes | added
-    _check_size(axes)
+    axes = ({CASE: list(cases)} if cases else {}) | make_axes(own, added, given, _swept_kind)
+    if not 1 <= len(axes) <= 2:
+        raise UsageError(
+            f"A protocol varies one or two things, and this varies {', '.join(axes) or 'none'}. "
+            "Add --sweep KEY=VALUES, fix one with --set, or use `lac eval` for one scenario."
+        )
+    check_size(axes, "cells")
 
     cells = []
-    for point in itertools.product(*axes.values()):
-        place = dict(zip(axes, point, strict=True))
+    for place in points(axes):
         swept = {key: value for key, value in place.items() if key != CASE}
         scenario = Scenario.of(document, cases.get(place.get(CASE), {}), given, swept)
         cells.append(Cell({key: _cell_value(value) for key, value in place.items()}, scenario))
@@ -114,29 +113,10 @@ def _locate(reference: str | Path) -> Path:
     )
 
 
-def _axis(key: str, values: Any) -> list[Any]:
-    """A list, in which text may stand for a list or an inclusive range."""
-    Scenario.check_name(key)
+def _swept_kind(key: str) -> str:
     if key in _NOT_VARIED:
         raise UsageError(f"{key} cannot be swept. Set it, and run once for each value.")
-    is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
-    listed: list[Any] = []
-    for item in itertools.islice(values, MAX_CELLS + 1) if is_list else [values]:
-        plain = item.tolist() if hasattr(item, "tolist") else item
-        listed += parse_values(key, plain, "number") if isinstance(plain, str) else [plain]
-    if not listed:
-        raise UsageError(f"The sweep of {key} needs a list or a range, such as 0:1:0.25.")
-    return list({repr(value): value for value in listed}.values())
-
-
-def _check_size(axes: Mapping[str, list[Any]]) -> None:
-    if not 1 <= len(axes) <= 2:
-        raise UsageError(
-            f"A protocol varies one or two things, and this varies {', '.join(axes) or 'none'}. "
-            "Add --sweep KEY=VALUES, fix one with --set, or use `lac eval` for one scenario."
-        )
-    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
-        raise UsageError(f"That is {count:,} cells, and the limit is {MAX_CELLS:,}. Sweep fewer.")
+    return Scenario.kind(key)
 
 
 def _cell_value(value: Any) -> Any:

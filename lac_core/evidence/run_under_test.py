@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from lac_core.config.nesting import merged
 from lac_core.controllers.policy import Policy
 from lac_core.errors import UsageError
 from lac_core.evidence.options import EpisodeOptions
@@ -101,7 +102,7 @@ class RunUnderTest:
 
     def _with(self, keywords: Mapping[str, Any]) -> PlantSetup:
         source = self.setup.source
-        return replace(self.setup, source=replace(source, kwargs={**source.kwargs, **keywords}))
+        return replace(self.setup, source=replace(source, kwargs=merged(source.kwargs, keywords)))
 
     def _costs(self, setup: PlantSetup) -> bytes:
         return next(rollout(setup, self.policy, episode_seeds(0, _PROBING_EPISODES))).cost.tobytes()

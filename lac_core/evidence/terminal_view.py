@@ -9,9 +9,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from lac_core.config.nesting import KEYWORD
 from lac_core.evidence import tables
 from lac_core.evidence.charts import charts
-from lac_core.evidence.options import KEYWORD
 from lac_core.evidence.results import Evidence, Findings
 from lac_core.reports.plots.charts import Lines, Map, in_terminal
 from lac_core.reports.plots.terminal_plot import Look

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from lac_core.config.nesting import plain
 from lac_core.config.plan import make_plan
 from lac_core.errors import RunError
 from lac_core.launch.launch import Launch
@@ -29,7 +30,7 @@ def train(
     Finished runs are skipped, and unfinished ones resumed. Raises `UsageError` before any run is
     created, or `RunError` if a run did not finish, once the others have.
     """
-    resources = Resources(jobs, device, Slurm.of(slurm))
+    resources = Resources(plain(jobs), device, Slurm.of(slurm))
     prepared = prepare(make_plan(preset, settings, sweep, seeds), out)
     for note in prepared.notes:
         warnings.warn(note, stacklevel=2)

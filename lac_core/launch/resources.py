@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any
 
+from lac_core.config.nesting import plain
 from lac_core.errors import UsageError, suggest
 from lac_core.launch.cores import allowed_cores
 
@@ -46,6 +47,7 @@ class Slurm:
     @classmethod
     def of(cls, request: Mapping[str, Any] | bool) -> "Slurm | None":
         """From True, False, or values by name."""
+        request = plain(request)
         if isinstance(request, bool):
             return cls() if request else None
         known = [each.name for each in fields(cls)]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lac_core.config.nesting import plain
 from lac_core.config.values import MAX_RUNS
 from lac_core.errors import RunError, UsageError
 from lac_core.launch.launch import Launch
@@ -42,11 +43,11 @@ def tune(
     **settings: Any,
 ) -> Tuned:
     """Do what `lac tune` does. The same call continues a study, and more `trials` extend it."""
-    resources = Resources(jobs, device, Slurm.of(slurm))
+    resources = Resources(plain(jobs), device, Slurm.of(slurm))
     study = Study(preset, settings, space, seeds, out)
     for note in study.notes:
         warnings.warn(note, stacklevel=2)
-    return conduct(study, trials, at_once, resources, lambda _: None)
+    return conduct(study, plain(trials), plain(at_once), resources, lambda _: None)
 
 
 def conduct(

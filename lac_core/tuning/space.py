@@ -16,8 +16,10 @@ from optuna.distributions import (
 )
 
 import lac_presets
-from lac_core.config.plan import axis_values, setting_kind
-from lac_core.config.presets import dotted, read_toml
+from lac_core.config.nesting import dotted
+from lac_core.config.plan import setting_kind
+from lac_core.config.presets import read_toml
+from lac_core.config.sweep import axis_values
 from lac_core.errors import UsageError, suggest
 
 DEFAULT_SPACE = Path(lac_presets.__file__).parent / "spaces" / "table-b1.toml"
@@ -45,7 +47,7 @@ class Space:
 def load_space(path: Path, check: Callable[[dict[str, Any]], object]) -> Space:
     """`check` gets each choice and both ends of each range, and raises if one is not allowed."""
     distributions = {}
-    for name, entry in dotted(read_toml(path)).items():
+    for name, entry in dotted(read_toml(path), is_value=_is_range).items():
         try:
             if name in _THE_TASK:
                 raise UsageError(f"{name} changes what the cost means. Run a study for each value.")
@@ -53,7 +55,7 @@ def load_space(path: Path, check: Callable[[dict[str, Any]], object]) -> Space:
                 distributions[name] = _range(name, entry)
                 values = [entry["low"], entry["high"]]
             elif isinstance(entry, list | str):
-                values = axis_values(name, entry)
+                values = axis_values(name, entry, setting_kind(name))
                 texts = dict.fromkeys(json.dumps(value, default=str) for value in values)
                 distributions[name] = CategoricalDistribution(list(texts))
             else:
@@ -68,6 +70,11 @@ def load_space(path: Path, check: Callable[[dict[str, Any]], object]) -> Space:
     return Space(distributions)
 
 
+def _is_range(table: Mapping[str, Any]) -> bool:
+    """Any other table holds further keywords, each with its range or its choices."""
+    return any(isinstance(entry, int | float) for entry in table.values())
+
+
 def _range(name: str, entry: Mapping[str, Any]) -> BaseDistribution:
     kind = setting_kind(name)
     for key in entry.keys() - _RANGE_KEYS:
@@ -80,8 +87,10 @@ def _range(name: str, entry: Mapping[str, Any]) -> BaseDistribution:
     if not isinstance(log, bool):
         raise UsageError(f"{name}: log is true or false, without quotes.")
     low, high = numbers[:2]
-    if low >= high or (log and low <= 0):
-        raise UsageError(f"{name}: low must be below high{', and above 0' * log}.")
+    if low >= high:
+        raise UsageError(f"{name}: low must be below high.")
+    if log and low <= 0:
+        raise UsageError(f"{name}: with log, low must be above 0.")
     if step is not None and (log or not 0 < step <= high - low):
         raise UsageError(f"{name}: a step must be above 0 and fit the range, and excludes log.")
     if step is not None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from optuna.distributions import distribution_to_json
 
+from lac_core.config.nesting import KEYWORD, dotted, looked_up, plain
 from lac_core.config.plan import Condition, Plan, make_plan
 from lac_core.config.presets import load_preset, toml_text
 from lac_core.config.values import parse_seeds
@@ -46,9 +47,10 @@ class Study:
             )
         self._start, self._out = start, out
         whole = load_space(Path(space).expanduser() if space else DEFAULT_SPACE, self._check)
-        searched = whole.distributions.keys() - fixed.keys()
+        fixed_names = {*fixed, *dotted(plain(fixed))}
+        searched = whole.distributions.keys() - fixed_names
         unused = set() if searched & _SWITCHES else start.conditions[0].settings.unused()
-        self.space = whole.without({*fixed, *unused})
+        self.space = whole.without(fixed_names | unused)
         if not self.space.distributions:
             raise UsageError(
                 "Nothing is left to search: each setting of the space is fixed by --set, or has "
@@ -76,10 +78,9 @@ class Study:
 
     def settings(self, trial: Trial) -> dict[str, Any]:
         """The searched ones."""
-        values = self._start.conditions[0].settings.in_use()
-        values |= {f"env_kwargs.{key}": value for key, value in values["env_kwargs"].items()}
-        values |= self.space.changes(trial.params)
-        return {name: values.get(name) for name in self.space.distributions}
+        start = self._start.conditions[0].settings.in_use()
+        values = {name: looked_up(start, name) for name in self.space.distributions}
+        return values | self.space.changes(trial.params)
 
     def write_winner(self, trial: Trial) -> None:
         """With seeds that had no part in choosing it."""
@@ -95,7 +96,7 @@ class Study:
     def _check(self, changes: dict[str, Any]) -> None:
         plan = self._plan(changes)
         # Only the environment knows its keywords.
-        if any(name.startswith("env_kwargs.") for name in changes):
+        if any(name.startswith(KEYWORD) for name in changes):
             prepare(plan, self._out, self._tried)
 
     def _plan(self, changes: dict[str, Any]) -> Plan:

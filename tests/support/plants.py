@@ -133,3 +133,8 @@ class Unseeded(Integrator):
     def reset(self, *, seed=None, options=None):
         self.x = np.random.default_rng().uniform(-1, 1)
         return self.observe(), {}
+
+
+class Configured(Integrator):
+    def __init__(self, config):
+        super().__init__(math.prod(config["gains"]), config["sign"])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from lac_core.config.nesting import plain
 from lac_core.errors import StoreError, UsageError, suggest
 from lac_core.reports.statistics.summary import (
     DEFAULT_WINDOW,
@@ -128,7 +129,7 @@ def table(
     vs_thesis: bool = False,
 ) -> list[Row]:
     """The rows of `lac table` for the runs under `paths` (./runs by default)."""
-    request = TableRequest(last, by, baseline, effect, vs_thesis)
+    request = TableRequest(plain(last), by, plain(baseline), plain(effect), vs_thesis)
     runs, unreadable = open_runs(paths or ["runs"])
     rows, notes = make_table(runs, request)
     for note in (*unreadable.values(), *notes):
