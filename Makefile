@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN = .venv/bin
-INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL = $(BIN)/pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint pytest test-slurm bench bench-training
+.PHONY: run test lint lint-to-log pytest test-slurm bench bench-training
 
 run: .venv/has-lac
 	$(BIN)/lac run --preset demo
 
+# The linters run beside the tests. Their output waits, as macOS's make cannot keep the two apart.
 test: .venv/has-dev
-	$(MAKE) --jobs 2 --output-sync lint pytest
+	$(MAKE) --jobs 2 lint-to-log pytest; status=$$?; cat .venv/lint.log; exit $$status
+
+lint-to-log: .venv/has-dev
+	$(MAKE) lint > .venv/lint.log 2>&1
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -35,12 +39,14 @@ bench-training: .venv/has-bench
 # torch goes first and alone, so that a build which is already installed is kept.
 .venv/has-lac: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	@echo "Installing PyTorch. On Linux its CUDA build is a download of several GB."
+	@echo "For a CPU alone, press Ctrl-C and see docs/getting-started.md for a far smaller one."
 	$(INSTALL) torch==2.13.0
 	$(INSTALL) --editable .
 	touch $@
 
 .venv/has-dev: .venv/has-lac
-	$(INSTALL) --editable '.[dev,onnx,tensorboard,wandb]'
+	$(INSTALL) --quiet --editable '.[dev,onnx,tensorboard,wandb]'
 	touch $@
 
 .venv/has-bench: .venv/has-lac

@@ -7,6 +7,7 @@ import typer
 
 from lac_core.cli import catalogue, evidence, results, tracking, training, tuning
 from lac_core.cli.common import say
+from lac_core.cli.output import open_output
 from lac_core.errors import LacError, RunError
 
 app = typer.Typer(
@@ -53,10 +54,12 @@ def _options(
 
 
 def main() -> None:
-    # Whatever locale an SSH client sends along, λ and users' names reach a file whole.
-    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="lac")
+        sys.stdout = open_output()
+        try:
+            app(prog_name="lac")
+        finally:
+            sys.stdout.flush()
     except LacError as error:
         say(f"Error: {error}")
         sys.exit(1 if isinstance(error, RunError) else 2)

@@ -128,7 +128,7 @@ def _preview(prepared: "Prepared", resources: "Resources", form: Format) -> None
 
     from lac_core.launch.enqueue import needs_training
     from lac_core.launch.estimate import estimate
-    from lac_core.launch.resources import gpu_bytes
+    from lac_core.launch.gpu import gpu_bytes
     from lac_core.store.status import read_status
 
     wanted = [run for run in prepared.runs if needs_training(run)]

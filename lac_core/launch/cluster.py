@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +31,22 @@ _LARGEST_ARRAY = 1000
 _WARNING_SECONDS = 30
 #: These name the cluster or the user's defaults, and no job sets them.
 _USERS_VARIABLES = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_ACCOUNT", "SBATCH_")
+#: An option's variable is SBATCH_ and its name. These have others too, or conflict with others.
+_FURTHER_VARIABLES = {
+    "account": ["SLURM_ACCOUNT"],
+    "array": ["SBATCH_ARRAY_INX"],
+    "bb": ["SBATCH_BURST_BUFFER"],
+    "clusters": ["SLURM_CLUSTERS"],
+    "cpu_freq": ["SBATCH_CPU_FREQ_REQ"],
+    "cpus_per_task": ["SBATCH_CPUS_PER_GPU"],
+    "gres": ["SBATCH_GPUS", "SBATCH_GPUS_PER_NODE", "SBATCH_GPUS_PER_TASK"],
+    "mem": ["SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"],
+    "requeue": ["SBATCH_NO_REQUEUE"],
+    "switches": ["SBATCH_REQ_SWITCH"],
+    "time": ["SBATCH_TIMELIMIT"],
+}
+#: Options that submitit sets or relies on. Every job asks for memory in one way or another.
+_ALWAYS_SET = ("array", "error", "mem", "nodes", "open_mode", "output", "wait")
 
 
 class Cluster:
@@ -107,8 +123,9 @@ class Cluster:
             }
             write_json(launch.with_name(JOB_ORDERS), orders, durable=False)
         executor = submitit.SlurmExecutor(folder, python=shlex.join([sys.executable, "-P"]))
-        executor.update_parameters(**self._parameters(folder.name, list(tasks.values())))
-        own = {key: value for key, value in os.environ.items() if key.startswith(_USERS_VARIABLES)}
+        parameters = self._parameters(folder.name, list(tasks.values()))
+        executor.update_parameters(**parameters)
+        own = _users_defaults(parameters | parameters["additional_parameters"])
         try:
             # From inside another job, its variables would be taken for requests.
             with submitit.helpers.clean_env(), redirect_stderr(io.StringIO()):
@@ -123,7 +140,9 @@ class Cluster:
         slurm = self._slurm
         extra = {key.replace("-", "_"): value for key, value in slurm.sbatch.items()}
         memory = slurm.memory
-        if memory is None and not any(key.startswith("mem") for key in extra):
+        if memory is None and not any(
+            key in ("mem", "mem_per_cpu", "mem_per_gpu") for key in extra
+        ):
             needed = max(job_bytes(runs, self._workers, self._device) for runs in shares)
             memory = f"{math.ceil(needed / 2**20)}M"
         return {
@@ -142,6 +161,18 @@ class Cluster:
             "additional_parameters": extra
             | {"requeue": True, "signal": f"TERM@{_WARNING_SECONDS}"},
         }
+
+
+def _users_defaults(options: Mapping[str, Any]) -> dict[str, str]:
+    """The user's variables, but for those that sbatch would let override the script's `options`."""
+    overriding = set()
+    for option in (*_ALWAYS_SET, *(name for name, value in options.items() if value is not None)):
+        overriding |= {f"SBATCH_{option.upper()}", *_FURTHER_VARIABLES.get(option, ())}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(_USERS_VARIABLES) and name not in overriding
+    }
 
 
 def earlier_request(runs: Sequence[Run]) -> Resources | None:

@@ -15,9 +15,11 @@ from lac_core.store.status import (
     lock_run,
     read_status,
     request_stop,
+    stop_renewed_at,
     write_status,
 )
 
+#: How long a run's launch may give no sign of progress.
 _PATIENCE_SECONDS = 15
 
 
@@ -27,18 +29,29 @@ def stop_runs(runs: Sequence[Run]) -> list[Run]:
     # Ask all first, so that no worker moves on to the next in the queue.
     for run in live:
         request_stop(run.path)
-    # Another host may not see a new file for as long as its filesystem caches a folder.
-    patience = _PATIENCE_SECONDS + LEASE_SECONDS * any(s.is_elsewhere for s in live.values())
-    deadline, waiting = time.monotonic() + patience, list(live)
-    while waiting := [run for run in waiting if not _is_stopped(run)]:
-        if time.monotonic() > deadline:
-            raise RunError(
-                f"{waiting[0].name} has not answered in {patience} s. It stops when its "
-                "process next runs; is that suspended?"
-            )
-        time.sleep(0.05)
+    patience = _PATIENCE_SECONDS
+    if any(status.is_elsewhere for status in live.values()):
+        # Another host may not see a new file for as long as its filesystem caches a folder.
+        patience += LEASE_SECONDS
+    _wait_until_stopped(list(live), patience)
     _cancel_idle_jobs(filter(is_job, {last_launch(run.path) for run in live}))
     return list(live)
+
+
+def _wait_until_stopped(waiting: list[Run], patience: float) -> None:
+    signs_before, deadline = None, 0.0
+    while waiting := [run for run in waiting if not _is_stopped(run)]:
+        signs = [stop_renewed_at(run.path) for run in waiting]
+        if signs != signs_before:
+            signs_before, deadline = signs, time.monotonic() + patience
+        elif time.monotonic() > deadline:
+            raise RunError(
+                f"{waiting[0].name} has made no progress in {patience} s. It stops when its "
+                "process next runs; is that suspended? If its plant hangs, stop all the runs "
+                "that train with it."
+            )
+        # Looking at hundreds of runs must not take the core from their checkpoints.
+        time.sleep(0.05 + len(waiting) / 1000)
 
 
 def _cancel_idle_jobs(launches: Iterable[Path]) -> None:

@@ -15,7 +15,7 @@ from lac_core.config.schema import PER_MEMBER
 from lac_core.errors import StoreError
 from lac_core.launch.cores import Cores
 from lac_core.launch.estimate import largest_group
-from lac_core.launch.worker import STOP_SIGNALS, Worker, stop_signals
+from lac_core.launch.worker import STOP_PATIENCE, STOP_SIGNALS, Worker, stop_signals
 from lac_core.plants.probe import exit_cause
 from lac_core.store import status
 from lac_core.store.files import Lock
@@ -23,8 +23,6 @@ from lac_core.store.remote_hosts import HEARTBEAT_SECONDS
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
-# A worker that has not checkpointed by then is stuck in its plant, and is killed.
-_STOP_PATIENCE = 4.0
 # Splitting a group costs a checkpoint and perhaps a new process.
 _WORTH_SPLITTING_SECONDS = 15.0
 
@@ -66,10 +64,7 @@ class Dispatcher:
 
         With `more_to_come`, idle workers stay, since a new one takes seconds to load torch.
         """
-        if time.monotonic() > self._heartbeat_due:
-            self._heartbeat_due = time.monotonic() + HEARTBEAT_SECONDS
-            with contextlib.suppress(OSError):
-                os.utime(self.lock.descriptor)
+        self._show_life()
         self._deal(more_to_come)
         if not self._workers:
             time.sleep(seconds if self._pending else 0)
@@ -78,26 +73,41 @@ class Dispatcher:
         for worker in list(self._workers):
             if worker.connection in ready:
                 self._collect(worker)
-            elif self._is_stuck(worker):
+            elif worker.is_stuck():
                 self._dismiss(worker, 0, State.STOPPED)
+            elif worker.stop_seen is None and self._is_to_stop(worker):
+                worker.stop_seen = time.monotonic()
         return True
 
     def close(self) -> None:
-        """Checkpoint and stop whatever has not finished."""
-        deadline = time.monotonic() + _STOP_PATIENCE
+        """Checkpoint and stop whatever has not finished, for as long as that makes progress."""
         for worker in self._workers:
-            worker.process.terminate()
+            worker.stop()
         for queue in self._pending.values():
             self._settle(queue, State.STOPPED)
-        for worker in list(self._workers):
-            runs = worker.runs
-            self._dismiss(worker, deadline - time.monotonic(), State.STOPPED)
-            self._settle(runs, State.STOPPED)
+        while self._workers:
+            self._show_life()
+            time.sleep(0.01)
+            for worker in list(self._workers):
+                if worker.process.poll() is not None or worker.is_stuck():
+                    self._dismiss(worker, 0, State.STOPPED)
         self._pending.clear()
         self._cores.wait_in_line(False)
         with contextlib.suppress(OSError):
             self.launch.unlink()
         self.lock.release()
+
+    def _show_life(self) -> None:
+        """To other hosts, and to any `lac stop` that waits for a worker which is getting on."""
+        if time.monotonic() < self._heartbeat_due:
+            return
+        self._heartbeat_due = time.monotonic() + HEARTBEAT_SECONDS
+        with contextlib.suppress(OSError):
+            os.utime(self.lock.descriptor)
+        for worker in self._workers:
+            if worker.idle_seconds() < HEARTBEAT_SECONDS:
+                for run in worker.runs:
+                    status.renew_stop(run.path)
 
     def _deal(self, keep_idle: bool) -> None:
         self._drop_withdrawn()
@@ -155,7 +165,7 @@ class Dispatcher:
         try:
             failures = worker.connection.recv()
         except (EOFError, OSError):
-            self._dismiss(worker, _STOP_PATIENCE)
+            self._dismiss(worker, STOP_PATIENCE)
             return
         self.failures |= failures
         self._settle([run for run in worker.runs if run.path in failures], State.FAILED)
@@ -168,12 +178,12 @@ class Dispatcher:
         self._pending = {key: deque()} | self._pending
         self._pending[key].appendleft(run)
 
-    def _is_stuck(self, worker: Worker) -> bool:
-        if worker.stop_seen is None:
-            if worker.runs and all(status.stop_requested(run.path) for run in worker.runs):
-                worker.stop_seen = time.monotonic()
-            return False
-        return time.monotonic() > worker.stop_seen + _STOP_PATIENCE
+    def _is_to_stop(self, worker: Worker) -> bool:
+        """Whether each of its runs was asked to stop, or has ended already."""
+        return bool(worker.runs) and all(
+            status.stop_requested(run.path) or not status.is_left_open_by(run.path, self.launch)
+            for run in worker.runs
+        )
 
     def _dismiss(self, worker: Worker, patience: float, state: State | None = None) -> None:
         """End a worker. Runs that it still held get `state`, or what its death implies."""

@@ -15,7 +15,8 @@ from lac_core.config.schema import validate
 from lac_core.config.workload import Workload, updates_by
 from lac_core.errors import UsageError
 from lac_core.launch.calibrate import Speed, machine_speed
-from lac_core.launch.resources import gpu_bytes
+from lac_core.launch.cores import allowed_cores
+from lac_core.launch.gpu import gpu_bytes
 from lac_core.store.run import Run
 
 #: A worker with torch and a simulator loaded, before it has members.
@@ -41,10 +42,26 @@ def _member_bytes(run: Run) -> int:
 def _machine_bytes() -> int:
     """Physical memory, or the limit of the container or the SLURM job if that is lower."""
     container = Path("/sys/fs/cgroup/memory.max")
-    limits = {container.read_text().strip() if container.exists() else "": 1}
-    limits[os.environ.get("SLURM_MEM_PER_NODE", "")] = 2**20
-    stated = [int(text) * unit for text, unit in limits.items() if text.isdigit() and int(text)]
-    return min([psutil.virtual_memory().total, *stated])
+    contained = _whole_number(container.read_text()) if container.exists() else 0
+    # Zero stands for no limit.
+    return min(filter(None, [psutil.virtual_memory().total, contained, _slurm_megabytes() * 2**20]))
+
+
+def _slurm_megabytes() -> int:
+    """A job asks for memory by the node, by the core or by the GPU."""
+
+    def stated(name: str) -> int:
+        return _whole_number(os.environ.get(f"SLURM_{name}", ""))
+
+    return (
+        stated("MEM_PER_NODE")
+        or stated("MEM_PER_CPU") * (stated("CPUS_ON_NODE") or len(allowed_cores()))
+        or stated("MEM_PER_GPU") * stated("GPUS_ON_NODE")
+    )
+
+
+def _whole_number(text: str) -> int:
+    return int(text) if text.strip().isdecimal() else 0
 
 
 def _room(run: Run, device: str) -> dict[str, tuple[int, int, int]]:

@@ -14,7 +14,8 @@ from lac_core.launch.cores import queue_folder, unique_name
 from lac_core.launch.dispatcher import Dispatcher
 from lac_core.launch.enqueue import Code, enqueue
 from lac_core.launch.estimate import check_disk, workers_that_fit
-from lac_core.launch.resources import Resources, gpu_bytes
+from lac_core.launch.gpu import gpu_bytes
+from lac_core.launch.resources import Resources
 from lac_core.plants.probe import python_command
 from lac_core.store.files import Lock, read_json, writing
 from lac_core.store.run import Run

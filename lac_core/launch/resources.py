@@ -1,11 +1,9 @@
 """Where a launch trains: cores, a GPU, or a SLURM cluster."""
 
 import re
-import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
 from typing import Any
 
 from lac_core.config.nesting import plain
@@ -14,7 +12,6 @@ from lac_core.launch.cores import allowed_cores
 
 #: lac's own use of SLURM rests on these.
 _RESERVED = {"array", "error", "job-name", "no-requeue", "nodes", "ntasks", "output", "signal"}
-_FREE_GPU_BYTES = "import torch; print(torch.cuda.is_available() and torch.cuda.mem_get_info()[0])"
 
 
 @dataclass(frozen=True)
@@ -74,15 +71,3 @@ class Resources:
         """On this machine: one a core, or one for the whole GPU."""
         usual = 1 if self.device == "cuda" else sys.maxsize
         return min(self.jobs or usual, len(allowed_cores()))
-
-
-@cache
-def gpu_bytes() -> int:
-    """Free memory of the first visible GPU. Asks a child, so that this process loads no torch."""
-    command = [sys.executable, "-P", "-c", _FREE_GPU_BYTES]
-    answer = subprocess.run(command, capture_output=True, text=True).stdout.strip()
-    if not answer.isdigit():
-        raise UsageError(
-            "PyTorch sees no GPU here. Use --device cpu, or install a CUDA build of torch."
-        )
-    return int(answer)

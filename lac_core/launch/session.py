@@ -24,7 +24,7 @@ from lac_core.store.run import CONFIG, LOG, PLANT_COPY, RECORD, Run
 from lac_core.store.status import Progress, State
 from lac_core.training.trainer import Trainer
 
-_POLL_SECONDS, _PROGRESS_SECONDS = 0.2, 1.0
+_POLL_SECONDS, _LONGEST_POLL_SECONDS, _PROGRESS_SECONDS = 0.2, 1.0, 1.0
 CHECKPOINT_SECONDS = float(os.environ.get("LAC_CHECKPOINT_SECONDS", 30))
 #: A larger group, as on a GPU, writes less often, or its files would take much of its time.
 _MEMBERS_AT_FULL_RATE = 16
@@ -146,18 +146,14 @@ class Session:
         slack = math.ceil(len(self._members) / _MEMBERS_AT_FULL_RATE)
         for _ in trainer.work():
             now = time.monotonic()
-            if now < polled + slack * _POLL_SECONDS:
+            if now < polled + min(slack * _POLL_SECONDS, _LONGEST_POLL_SECONDS):
                 continue
             polled = now
             self._record(trainer)
             if now >= reported + slack * _PROGRESS_SECONDS:
                 reported = now
                 self._report(trainer, _seconds_left(trainer, first_step, now - began))
-            interruption = self._interruption()
-            for member in list(self._members):
-                stopped = State.STOPPED if status.stop_requested(member.run.path) else None
-                if state := stopped or interruption:
-                    self._finish(trainer, member, state)
+            self._obey_stops(trainer)
             if now >= saved + slack * CHECKPOINT_SECONDS:
                 saved = now
                 # Those who left still cost arithmetic, until the rest form a group of their own.
@@ -171,6 +167,15 @@ class Session:
         self._record(trainer)
         for member in list(self._members):
             self._finish(trainer, member, State.DONE)
+
+    def _obey_stops(self, trainer: Trainer) -> None:
+        # Requests that come while others are saved stop at this step too, and so resume together.
+        while stopped := [each for each in self._members if status.stop_requested(each.run.path)]:
+            for member in stopped:
+                self._finish(trainer, member, State.STOPPED)
+        if state := self._interruption():
+            for member in list(self._members):
+                self._finish(trainer, member, state)
 
     def _record(self, trainer: Trainer) -> None:
         for member in list(self._members):

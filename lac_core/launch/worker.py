@@ -10,17 +10,21 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from lac_core.launch.pulse import start_pulse
 from lac_core.plants.probe import SINGLE_THREADED, python_command
 from lac_core.store.files import Lock
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+#: After a stop, a worker that makes no progress for this long hangs in its plant, and is killed.
+STOP_PATIENCE = 4.0
 
 
 class Worker:
@@ -32,10 +36,13 @@ class Worker:
         self.asked_back = False
         #: When the launch first saw that all of `runs` were to stop.
         self.stop_seen: float | None = None
-        with core, far_end:
+        self._pulse, far_pulse = Pipe(duplex=False)
+        self._progressed_at = time.monotonic()
+        ends = far_end.fileno(), far_pulse.fileno()
+        with core, far_end, far_pulse:
             self.process = subprocess.Popen(
-                python_command(__name__, str(far_end.fileno()), str(launch), device),
-                pass_fds=(far_end.fileno(), launch_lock.descriptor, core.descriptor),
+                python_command(__name__, *map(str, ends), str(launch), device),
+                pass_fds=(*ends, launch_lock.descriptor, core.descriptor),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
@@ -50,11 +57,31 @@ class Worker:
         self.asked_back = True
         self._send(None)
 
+    def stop(self) -> None:
+        """Have it checkpoint its runs and exit."""
+        self.stop_seen = self.stop_seen or time.monotonic()
+        self.connection.close()
+        self.process.terminate()
+
+    def idle_seconds(self) -> float:
+        """Since it last made progress."""
+        with contextlib.suppress(EOFError, OSError):
+            while self._pulse.poll():
+                self._progressed_at = self._pulse.recv()
+        return time.monotonic() - self._progressed_at
+
+    def is_stuck(self) -> bool:
+        """Whether it should be stopping, and has made no progress for too long."""
+        if self.stop_seen is None:
+            return False
+        return min(time.monotonic() - self.stop_seen, self.idle_seconds()) > STOP_PATIENCE
+
     def close(self, patience: float) -> str:
         """End the process, by force after `patience` seconds. Returns its last words, if any."""
         self.connection.close()
+        self._pulse.close()
         try:
-            self.process.wait(max(0, patience))
+            self.process.wait(patience)
         except subprocess.TimeoutExpired:
             self.process.kill()
         # Only what it said before its first run: from then on it writes to the run's log.
@@ -111,6 +138,7 @@ def _serve(connection: Connection, launch: Path, device: str) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])), Path(sys.argv[2]), sys.argv[3])
+    start_pulse(Connection(int(sys.argv[2])))
+    _serve(Connection(int(sys.argv[1])), Path(sys.argv[3]), sys.argv[4])
     # Tearing torch down takes a second, and everything is on disk.
     os._exit(0)

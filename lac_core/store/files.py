@@ -1,6 +1,7 @@
 """Writes that are whole or absent, and locks that the kernel releases when their holder dies."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import time
@@ -12,6 +13,26 @@ import orjson
 
 from lac_core.errors import StoreError
 
+_REMEDIES = {
+    (errno.ENOSPC,): "Free some space, then try again.",
+    (errno.EDQUOT,): "Free some space within your quota, or have it raised, then try again.",
+    (errno.EACCES, errno.EPERM): "Make the folder writable, or choose another.",
+    (errno.EROFS,): "Choose a folder on a writable filesystem.",
+    (errno.EFBIG,): "Raise the limit on a file's size (ulimit -f), or use another filesystem.",
+    (errno.EMFILE, errno.ENFILE): "Raise the limit on open files (ulimit -n), then try again.",
+    (errno.ENAMETOOLONG,): "Choose a shorter name or path.",
+    (errno.ENOENT,): "Its folder is gone. Restore it, or choose another.",
+    (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ELOOP): (
+        "Something else stands in its path. Move that, or choose another path."
+    ),
+}
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+
+
+def write_remedy(error: OSError) -> str:
+    fitting = (remedy for numbers, remedy in _REMEDIES.items() if error.errno in numbers)
+    return next(fitting, "Check that the disk or the network filesystem works, then try again.")
+
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -21,7 +42,7 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         raise StoreError(
             f"Cannot write {path}: {error.strerror}. What was stored is intact. "
-            "Free some space or make the folder writable, then try again."
+            f"{write_remedy(error)}"
         ) from None
 
 
@@ -77,11 +98,21 @@ class Lock:
         deadline = time.monotonic() + patience
         with writing(path):
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
             while not _try_lock(descriptor, fcntl.LOCK_EX):
                 if time.monotonic() >= deadline:
                     os.close(descriptor)
                     return None
                 time.sleep(0.005)
+        except OSError as error:
+            os.close(descriptor)
+            remedy = write_remedy(error)
+            if error.errno in _NO_LOCKS:
+                remedy = (
+                    "Its filesystem has no flock, which keeps two trainers out of one run. Choose "
+                    "an --out on another, or have it mounted with locks (on Lustre, -o flock)."
+                )
+            raise StoreError(f"Cannot lock {path}: {error.strerror}. {remedy}") from None
         return cls(descriptor)
 
     def release(self) -> None:

@@ -1,5 +1,6 @@
 """A run's state. What was last written counts only while its writer shows a sign of life."""
 
+import contextlib
 import os
 import time
 from dataclasses import dataclass
@@ -152,6 +153,18 @@ def request_stop(folder: Path) -> None:
 
 def stop_requested(folder: Path) -> bool:
     return (folder / STOP).exists()
+
+
+def renew_stop(folder: Path) -> None:
+    """Tell whoever has asked for a stop, if anyone has, that it is on its way."""
+    with contextlib.suppress(OSError):
+        os.utime(folder / STOP)
+
+
+def stop_renewed_at(folder: Path) -> float:
+    with contextlib.suppress(OSError):
+        return (folder / STOP).stat().st_mtime
+    return 0.0
 
 
 def log(folder: Path, message: str) -> None:

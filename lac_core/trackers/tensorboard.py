@@ -1,19 +1,19 @@
-"""TensorBoard event files: one for each run, in folders like the runs' own."""
+"""TensorBoard event files: in folders like the runs' own."""
 
+import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
 import google_crc32c
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 
 from lac_core.store.files import writing
 from lac_core.store.run import Run
 from lac_core.trackers.feed import Epoch
 
-#: Always the same, so that sending a run again replaces it.
 _FILE = "events.out.tfevents.lac"
 _AXES = ("steps", "seconds")
 
@@ -24,20 +24,46 @@ class TensorBoard:
 
     def send(self, run: Run, epochs: Sequence[Epoch]) -> None:
         depth = max(3, len(run.path.relative_to(self._root).parts))
-        path = self._folder.joinpath(*run.path.resolve().parts[1:][-depth:], _FILE)
+        folder = self._folder.joinpath(*run.path.resolve().parts[1:][-depth:])
         began = datetime.fromisoformat(run.provenance["created"]).timestamp()
-        events = list(_events(epochs, began))
-        if is_new := epochs[0]["epoch"] == 1:
-            events.insert(
-                0, Event(wall_time=began, file_version="brain.Event:2").SerializeToString()
-            )
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb" if is_new else "ab") as file:
-                file.writelines(map(_record, events))
+        records = b"".join(map(_record, _events(epochs, began)))
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            if epochs[0]["epoch"] == 1:
+                _replace(folder, _opening(began) + records)
+            else:
+                _append(_latest_file(folder), records)
 
     def finish(self, run: Run) -> None:
         """No file stays open."""
+
+
+def _latest_file(folder: Path) -> Path:
+    return max(folder.glob(f"{_FILE}*"), default=folder / _FILE)
+
+
+def _append(path: Path, records: bytes) -> None:
+    with path.open("ab") as file:
+        file.write(records)
+
+
+def _replace(folder: Path, records: bytes) -> None:
+    """A running TensorBoard never reads a file's bytes again, so changed ones need a new file."""
+    path = _latest_file(folder)
+    sent = path.read_bytes() if path.exists() else b""
+    if records.startswith(sent):
+        _append(path, records[len(sent) :])
+        return
+    # Emptied and not deleted: a reader that has lost its file does not go on to the next.
+    path.write_bytes(b"")
+    _append(folder / f"{_FILE}.{time.time_ns()}", records)
+
+
+def _opening(began: float) -> bytes:
+    """Makes a reader forget the run. It takes the first start that it sees for no restart."""
+    version = Event(wall_time=began, file_version="brain.Event:2")
+    start = Event(wall_time=began, step=0, session_log=SessionLog(status=SessionLog.START))
+    return b"".join(_record(event.SerializeToString()) for event in (version, start, start))
 
 
 def _events(epochs: Sequence[Epoch], began: float) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from lac_core.config.presets import short_env
 from lac_core.errors import UsageError
 from lac_core.store.run import Run
 from lac_core.store.status import State, read_status
-from lac_core.trackers.feed import Epoch
+from lac_core.trackers.feed import Epoch, RunRefusedError
 
 _DISCREET: dict[str, Any] = {
     "console": "off",
@@ -24,6 +24,8 @@ _DISCREET: dict[str, Any] = {
     "x_disable_machine_info": True,
     "x_save_requirements": False,
 }
+#: A deleted run can show as a mere timeout. This many in a row mean that W&B is out of reach.
+_MOST_UNEXPLAINED = 3
 
 
 class WeightsAndBiases:
@@ -37,10 +39,12 @@ class WeightsAndBiases:
         self._wandb = wandb
         self._entity, _, self._project = project.rpartition("/")
         self._open: dict[Path, wandb.Run] = {}
+        self._unexplained = 0
 
     def send(self, run: Run, epochs: Sequence[Epoch]) -> None:
         if run.path not in self._open:
             self._open[run.path] = self._begin(run)
+            self._unexplained = 0
         theirs = self._open[run.path]
         # W&B cannot go back, so it keeps the epochs that it has.
         known = theirs.step
@@ -67,6 +71,21 @@ class WeightsAndBiases:
                 settings=self._wandb.Settings(**_DISCREET),
             )
         except (self._wandb.Error, ValueError) as error:
-            raise UsageError(
-                f"Weights & Biases says: {error}\nRun `wandb login`, or set WANDB_MODE=offline."
-            ) from None
+            raise self._explained(error) from None
+
+    def _explained(self, error: Exception) -> RunRefusedError | UsageError:
+        errors, said = self._wandb.errors, f"Weights & Biases says: {error}"
+        if "deleted" in str(error):
+            return RunRefusedError(
+                "It was deleted in Weights & Biases, which never takes a run's id again. Restore "
+                "it there, or send it to another project."
+            )
+        self._unexplained += 1
+        is_of_one_run = isinstance(error, errors.CommError) and not isinstance(
+            error, errors.AuthenticationError
+        )
+        if is_of_one_run and self._unexplained < _MOST_UNEXPLAINED:
+            return RunRefusedError(f"{said}\nThat can mean that the run was deleted there.")
+        return UsageError(
+            f"{said}\nCheck the network, run `wandb login`, or set WANDB_MODE=offline."
+        )

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from statistics import median
 
 import optuna
 from optuna.trial import TrialState
@@ -40,8 +41,7 @@ class Search:
         sampler = optuna.samplers.TPESampler(
             seed=len(self.trials), n_startup_trials=min(_MOST_RANDOM_TRIALS, max(3, wanted // 3))
         )
-        pruner = optuna.pruners.MedianPruner(_FINISHED_BEFORE_PRUNING)
-        self._optuna = optuna.create_study(sampler=sampler, pruner=pruner)
+        self._optuna = optuna.create_study(sampler=sampler)
 
     def run(self, at_once: int) -> None:
         # The start may lie outside the space, so Optuna never hears of it.
@@ -70,9 +70,7 @@ class Search:
 
     def _recall(self, trial: Trial) -> None:
         self._optuna.enqueue_trial(trial.params)
-        handle = self._handles[trial.number] = self._optuna.ask(self._study.space.distributions)
-        for percent, value in trial.reports.items():
-            handle.report(value, percent)
+        self._handles[trial.number] = self._optuna.ask(self._study.space.distributions)
         if trial.fate is not Fate.RUNNING:
             self._tell_optuna(trial)
 
@@ -113,7 +111,7 @@ class Search:
             self._end(trial, Fate.DONE)
         elif ended := [state for state in states if not state.live and state is not State.DONE]:
             raise RunError(f"{runs[0].title} is {ended[0]}. The same command goes on from here.")
-        elif self._report(trial, runs) and self._handles[trial.number].should_prune():
+        elif self._report(trial, runs) and is_behind(trial, self.trials):
             self._end(trial, Fate.PRUNED, _PRUNED)
 
     def _report(self, trial: Trial, runs: Sequence[Run]) -> bool:
@@ -122,7 +120,6 @@ class Search:
         for percent in _MILESTONES if trial.number else ():
             if percent not in trial.reports and (found := score(runs, percent / 100)):
                 trial.score, trial.reports[percent] = found, found.value
-                self._handles[trial.number].report(found.value, percent)
         return len(trial.reports) > before
 
     def _end(self, trial: Trial, fate: Fate, cause: str = "") -> None:
@@ -135,19 +132,35 @@ class Search:
         self._tell(trial)
 
     def _tell_optuna(self, trial: Trial) -> None:
+        """The sampler ranks complete trials, then pruned ones by their reports, then the rest."""
         handle = self._handles.pop(trial.number)
-        if trial.fate in (Fate.DONE, Fate.FAILED):
-            # A failure is a result too: the sampler should keep away from its settings.
+        if trial.fate is Fate.DONE:
             self._optuna.tell(handle, trial.value)
+        elif trial.fate is Fate.PRUNED:
+            for percent, value in trial.reports.items():
+                handle.report(value, percent)
+            self._optuna.tell(handle, state=TrialState.PRUNED)
+        elif trial.fate is Fate.FAILED:
+            # Told as pruned with no report, it ranks last. Told as failed, it would be ignored.
+            self._optuna.tell(handle, state=TrialState.PRUNED)
         else:
-            state = TrialState.PRUNED if trial.fate is Fate.PRUNED else TrialState.FAIL
-            self._optuna.tell(handle, state=state)
+            self._optuna.tell(handle, state=TrialState.FAIL)
 
     def _wind_up(self, trial: Trial, runs: Sequence[Run]) -> None:
         """End the trial's unfinished runs for good, so that `lac resume` leaves them alone."""
         over = [_prune(run, trial.cause) for run in runs]
         if all(over):
             del self._runs[trial.number]
+
+
+def is_behind(trial: Trial, trials: Sequence[Trial]) -> bool:
+    """Whether its latest report is worse than the median of the finished trials at that point.
+
+    Optuna's pruners take a trial's best report, and so would spare one that has collapsed.
+    """
+    percent = max(trial.reports)
+    finished = [t.reports[percent] for t in trials if t.fate is Fate.DONE and percent in t.reports]
+    return len(finished) >= _FINISHED_BEFORE_PRUNING and trial.reports[percent] > median(finished)
 
 
 def _prune(run: Run, cause: str) -> bool:

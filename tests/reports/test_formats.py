@@ -70,3 +70,12 @@ def test_text_folds_to_the_width_and_passes_no_control_character():
     assert max(map(len, text.splitlines())) <= 60
     assert all(name in text for name in row)
     assert text.count("[red] [2Jx") == text.count("name") > 1
+
+
+@pytest.mark.parametrize("form", Format)
+def test_no_format_passes_terminal_escapes_on(form):
+    name = "\x1b]0;title\x07\x9b2J\r=1"
+    text = render([{name: name, "list": [name]}], form)
+    assert text.replace("\n", "").isprintable()
+    if form is Format.JSON:
+        assert json.loads(text) == [{name: name, "list": [name]}]

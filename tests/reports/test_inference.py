@@ -46,3 +46,13 @@ def test_that_many_seeds_and_no_fewer_find_the_effect_four_times_in_five(effect)
 
 def test_a_tiny_effect_needs_more_seeds_than_are_counted():
     assert seeds_needed(Sample(0, 1, 5), Sample(0, 1, 5), 1e-4) is None
+
+
+@pytest.mark.parametrize("effect", [1.0, 2.0, 3.0, 5.0])
+def test_unequal_spreads_need_the_seeds_of_welchs_test(effect):
+    def power(seeds):
+        a, b = np.random.default_rng(0).normal(size=(2, seeds, 40_000))
+        return np.mean(stats.ttest_ind(a + effect, 0.1 * b, equal_var=False).pvalue < 0.05)
+
+    seeds = seeds_needed(Sample(0, 1, 5), Sample(0, 0.1, 5), effect)
+    assert power(seeds) > 0.795 and power(seeds - 1) < 0.8

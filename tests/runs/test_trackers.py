@@ -1,12 +1,21 @@
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+import wandb
+from tensorboard.backend.event_processing import plugin_event_accumulator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from lac_core.errors import UsageError
 from lac_core.store.metrics import read_metrics
+from lac_core.store.run import open_runs
+from lac_core.trackers.feed import feed
+from lac_core.trackers.tensorboard import TensorBoard
+from lac_core.trackers.wandb import WeightsAndBiases
 from support.commands import (
     folders,
     lac,
@@ -16,6 +25,8 @@ from support.commands import (
     write_preset,
 )
 from support.training import PLANTS
+
+STORED = Path(__file__).with_name("format-1")
 
 
 def scalars(folder, tag):
@@ -90,3 +101,51 @@ def wandb_records(file):
         end = 7 + int.from_bytes(data[4:6], "little")
         yield Record.FromString(data[7:end])
         data = data[end:]
+
+
+def test_a_running_tensorboard_shows_what_is_sent_again():
+    run, board = open_runs([STORED])[0][0], TensorBoard(STORED, Path("board"))
+
+    def send(*costs, first=1):
+        numbered = enumerate(costs, first)
+        board.send(run, [{"epoch": n, "steps": n, "seconds": n, "cost": c} for n, c in numbered])
+
+    def shown(reader):
+        return [event.tensor_proto.float_val[0] for event in reader.Reload().Tensors("cost")]
+
+    send(1, 2, 3)
+    folder = str(next(Path("board").rglob("*tfevents*")).parent)
+    running = plugin_event_accumulator.EventAccumulator(folder, tensor_size_guidance={"scalars": 0})
+    assert shown(running) == [1, 2, 3]
+    for costs in ([4, 5, 6], [4, 5, 6], [4], [7, 8, 9, 10]):
+        send(*costs)
+        assert shown(running) == costs
+    send(11, first=5)
+    assert shown(running) == [7, 8, 9, 10, 11]
+    assert shown(plugin_event_accumulator.EventAccumulator(folder)) == [7, 8, 9, 10, 11]
+
+
+def track_three_runs(monkeypatch, *answers):
+    for copy in "abc":
+        shutil.copytree(open_runs([STORED])[0][0].path, f"runs/{copy}/condition/seed-1")
+    monkeypatch.setattr(wandb, "init", Mock(side_effect=answers))
+    said = []
+    return feed(Path("runs"), [WeightsAndBiases("project")], False, said.append), said
+
+
+@pytest.mark.parametrize(
+    "words", ["run a was previously created and deleted", "Run initialization has timed out"]
+)
+def test_a_run_deleted_in_wandb_is_skipped_and_the_rest_are_sent(monkeypatch, words):
+    taken = [Mock(step=0), Mock(step=0)]
+    count, (said,) = track_three_runs(monkeypatch, wandb.errors.CommError(words), *taken)
+    assert count == 2 and said.startswith("Skipped") and "deleted" in said
+    assert all(run.log.called and run.finish.called for run in taken)
+
+
+@pytest.mark.parametrize(
+    "errors", [[wandb.errors.AuthenticationError("bad key")], [wandb.errors.CommError("down")] * 3]
+)
+def test_a_wandb_that_takes_no_run_is_an_error(monkeypatch, errors):
+    with pytest.raises(UsageError, match="wandb login"):
+        track_three_runs(monkeypatch, *errors)

@@ -2,11 +2,15 @@ import json
 import os
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import lac_core
 from lac_core.config.plan import make_plan
+from lac_core.tuning.record import Fate, Trial, save_trials
+from lac_core.tuning.scores import Score
+from lac_core.tuning.search import Search, is_behind
 from lac_core.tuning.space import DEFAULT_SPACE, load_space
 from lac_core.tuning.study import Study
 from support.commands import folders, lac, rows, start, wait_for, write_preset
@@ -140,3 +144,26 @@ def test_a_space_as_people_save_it_means_the_same():
 def test_a_bad_space_is_refused_with_its_cause(text, message):
     with pytest.raises(lac_core.UsageError, match=message):
         loaded(text)
+
+
+def test_pruning_goes_by_the_latest_report_and_by_finished_trials_alone():
+    finished = [Trial(n, {}, Fate.DONE, reports={25: 10.0 * n, 50: 1.0 * n}) for n in (1, 2, 3)]
+    failed = [Trial(n, {}, Fate.FAILED, reports={25: 900.0, 50: 900.0}) for n in (4, 5, 6, 7)]
+    collapsed = Trial(8, {}, reports={25: 0.1, 50: 500.0})
+    recovered = Trial(9, {}, reports={25: 500.0, 50: 2.0})
+    assert is_behind(collapsed, finished + failed)
+    assert not is_behind(recovered, finished + failed)
+    assert not is_behind(collapsed, finished[:2] + failed)
+
+
+def test_the_sampler_prefers_what_was_pruned_to_what_broke_down():
+    study = SimpleNamespace(folder=Path(), space=loaded("alpha3 = { low = 0.0, high = 1.0 }"))
+    trials = [Trial(0, {}, Fate.DONE, score=Score(1, 0, 1))]
+    for step in range(15):
+        broken = {"alpha3": 0.7 + step / 50}
+        trials.append(Trial(len(trials), broken, Fate.FAILED, reports={25: 1.0, 50: 1.0}))
+        trials.append(Trial(len(trials), {"alpha3": step / 50}, Fate.PRUNED, reports={25: 5.0}))
+    save_trials(Path("study.json"), trials)
+    search = Search(study, None, len(trials) - 1, print)
+    search.run(at_once=1)
+    assert max(search._ask().params["alpha3"] for _ in range(3)) < 0.5

@@ -138,3 +138,27 @@ class Unseeded(Integrator):
 class Configured(Integrator):
     def __init__(self, config):
         super().__init__(math.prod(config["gains"]), config["sign"])
+
+
+class Sluggish(Integrator):
+    """Once a file named `brake` exists, all instances step slowly, from the first one's turn on."""
+
+    first = None
+
+    def step(self, action):
+        Sluggish.first = Sluggish.first or self
+        if self is Sluggish.first and Path("brake").exists():
+            Path("braking").touch()
+        if Path("braking").exists():
+            time.sleep(0.2)
+        return super().step(action)
+
+
+class Spinning(Integrator):
+    """Hangs in a loop of Python, once a file named `brake` exists."""
+
+    def step(self, action):
+        while Path("brake").exists():
+            Path("braking").touch()
+            time.sleep(0.01)
+        return super().step(action)

@@ -53,13 +53,17 @@ def interval(sample: Sample) -> tuple[float, float]:
     return sample.mean - half, sample.mean + half
 
 
+def _welch_freedom(ours: Sample, theirs: Sample) -> float:
+    variance = ours.variance_of_mean + theirs.variance_of_mean
+    return 1 / sum((s.variance_of_mean / variance) ** 2 / (s.seeds - 1) for s in (ours, theirs))
+
+
 def welch(ours: Sample, theirs: Sample) -> Difference:
     """For our mean minus theirs."""
     gap, variance = ours.mean - theirs.mean, ours.variance_of_mean + theirs.variance_of_mean
     if variance == 0:
         return Difference(gap, gap, float(gap == 0))
-    freedom = 1 / sum((s.variance_of_mean / variance) ** 2 / (s.seeds - 1) for s in (ours, theirs))
-    error = math.sqrt(variance)
+    freedom, error = _welch_freedom(ours, theirs), math.sqrt(variance)
     half = _critical(freedom) * error
     return Difference(gap - half, gap + half, 2 * float(stdtr(freedom, -abs(gap) / error)))
 
@@ -73,15 +77,17 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def seeds_needed(ours: Sample, theirs: Sample, effect: float) -> int | None:
-    """Seeds for each condition with which a t-test finds a true difference of `effect`.
+    """Seeds for each condition with which Welch's test finds a true difference of `effect`.
 
     That is with 80 % power at the observed spreads. None means more than `MOST_SEEDS`.
     """
     spread = math.hypot(ours.sd, theirs.sd)
+    if spread == 0:
+        return 2
 
     def suffices(seeds: int) -> bool:
-        freedom = 2 * seeds - 2
-        shift = effect * math.sqrt(seeds) / spread if spread else math.inf
+        freedom = _welch_freedom(ours._replace(seeds=seeds), theirs._replace(seeds=seeds))
+        shift = effect * math.sqrt(seeds) / spread
         # Far enough out, the power is 1 and SciPy's series no longer converges.
         return shift > 30 or bool(nctdtr(freedom, shift, _critical(freedom)) <= 1 - POWER)
 

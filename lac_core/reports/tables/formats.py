@@ -55,7 +55,7 @@ def render(
     blocks that fit `width` and repeat them.
     """
     if form is Format.JSON:
-        return orjson.dumps(rows, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+        return _json(rows)
     if not rows:
         return ""
     names = list(rows[0])
@@ -110,11 +110,19 @@ class _Column:
         return [gap + cell if self.is_numeric else cell + gap for gap, cell in pairs]
 
 
+def _json(rows: Sequence[Mapping[str, Any]]) -> str:
+    text = orjson.dumps(rows, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    if text.isascii():
+        return text
+    # JSON allows these control characters as they are, and a terminal would obey them.
+    return re.sub(r"[\x80-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
 def _csv(names: Sequence[str], rows: Sequence[Mapping[str, Any]], heading: bool) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     if heading:
-        writer.writerow(map(_csv_cell, names))
+        writer.writerow(map(_csv_text, names))
     writer.writerows(
         zip(*(_csv_column([row[name] for row in rows]) for name in names), strict=True)
     )
@@ -126,13 +134,17 @@ def _csv_column(values: list[Any]) -> list[Any]:
     if kinds == {float} and math.isfinite(sum(values)):
         # The same digits as `repr`, and sooner.
         return orjson.dumps(values).decode()[1:-1].split(",")
-    return list(map(_csv_cell, values)) if any(issubclass(k, str) for k in kinds) else values
+    if not any(issubclass(kind, str) for kind in kinds):
+        return values
+    # A column of names repeats a few of them many times.
+    cells = {text: _csv_text(text) for text in {v for v in values if isinstance(v, str)}}
+    return [cells[value] if isinstance(value, str) else value for value in values]
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_text(value: str) -> str:
+    text = "\n".join(map(printable, value.split("\n")))
     # A spreadsheet would run such text as a formula.
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _text(columns: Sequence[_Column], width: int) -> str:
