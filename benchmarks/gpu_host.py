@@ -16,17 +16,19 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from lac_core.config.plan import make_plan
-from lac_core.controllers.policy import Actor, Floats
 from lac_core.launch import session
 from lac_core.launch.enqueue import enqueue
 from lac_core.launch.prepare import prepare
+from lac_core.learners.actor import Actor
 from lac_core.learners.kernels.mlp import tune_process
+from lac_core.networks.layers import Floats, Normalise
 from lac_core.reports.tables.formats import Format, render
 from lac_core.store.files import Lock
 from lac_core.training import trainer
 from lac_core.training.accelerator import DeviceBursts
 from lac_core.training.collector import Collector
 
+_GRN_ACTIONS = 3
 _METRICS = ("critic_loss", "actor_loss", "entropy", "beta", "lambda", "delta")
 seconds: defaultdict[str, float] = defaultdict(float)
 
@@ -44,11 +46,11 @@ class Steady(Actor):
     """A constant action that keeps test episodes alive to their end."""
 
     def heads(self, scaled: Floats) -> Floats:
-        return np.full((*scaled.shape[:2], 2 * len(self.action_low)), -1, np.float32)
+        return np.full((*scaled.shape[:2], 2 * _GRN_ACTIONS), -1, np.float32)
 
 
 def steady(self: trainer.Trainer) -> Actor:
-    return Steady([], self._scaling.offset, self._scaling.scale, *self._box)
+    return Steady(Normalise(self._scaling.offset, self._scaling.scale), (), self._into_box)
 
 
 def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lac_core.errors import LacError, RunError, StoreError, UsageError
     from lac_core.evidence.api import audit, evaluate, robust
-    from lac_core.evidence.onnx_export import export
+    from lac_core.exports.api import export
     from lac_core.launch.api import train
     from lac_core.reports.tables.request import table
     from lac_core.store.policy import load_policy
@@ -35,7 +35,7 @@ _HOMES = {
     "evaluate": "evidence.api",
     "audit": "evidence.api",
     "robust": "evidence.api",
-    "export": "evidence.onnx_export",
+    "export": "exports.api",
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from rich.text import Text
 
+from lac_core.config.algorithms import traits
 from lac_core.evidence.playback import Frame
 from lac_core.reports.plots.terminal_plot import Curve
 from lac_core.store.run import Run
@@ -35,7 +36,7 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Plot]:
 
     actions = _columns([frame.action for frame in frames])[:_MOST_ACTIONS]
     box = (min(run.plant.action_low), max(run.plant.action_high))
-    has_critic = run.settings["algo"] != "sac"
+    has_critic = traits(run.settings["algo"]).has_lyapunov
     values = np.array([f.lyapunov if has_critic else f.cost for f in frames], float)
     return {
         "signal": Plot("tracking" if len(references) else "observation", tracked, x_limits=limits),

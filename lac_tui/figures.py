@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lac_core.config.algorithms import traits
 from lac_core.reports.groups import Group
 from lac_core.reports.plots.axis import short_number
 from lac_core.reports.plots.terminal_plot import Curve, Look
@@ -81,8 +82,11 @@ class Display:
 
     def metric(self, index: int, entries: Sequence[Entry]) -> str:
         """SAC has no λ, and shows its temperature instead."""
-        only_sac = entries and all(e.group.first.settings["algo"] == "sac" for e in entries)
-        return "beta" if self.metrics[index] == "lambda" and only_sac else self.metrics[index]
+        shown = [traits(entry.group.first.settings["algo"]) for entry in entries]
+        only_beta = any(t.has_temperature for t in shown) and not any(
+            t.has_multiplier for t in shown
+        )
+        return "beta" if self.metrics[index] == "lambda" and only_beta else self.metrics[index]
 
     def band(self, entry: Entry, metric: str) -> Band:
         return entry.group.band(metric, self.smoothing)

@@ -130,15 +130,20 @@ def robust(
 
 def export(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="One run's folder.")],
-    onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
+    onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX model.")] = None,
+    c: Annotated[
+        Path | None, typer.Option("--c", metavar="FILE.c", help="Write one C99 source file.")
+    ] = None,
     force: ForceOption = False,
 ) -> None:
-    """Write a policy as one ONNX file, after checking it against the policy."""
-    from lac_core.evidence import onnx_export
+    """Write a policy as ONNX or as C, for use without Python."""
+    from lac_core.exports import api
 
-    gap = onnx_export.export(run, onnx, force)
+    gap = api.export(run, onnx, force, c=c)
+    files = " and ".join(str(path) for path in (onnx, c) if path)
+    checked = "it is" if c is None else "float32 arithmetic is"
     say(
-        f"Wrote {onnx}. On {onnx_export.CHECKED_OBSERVATIONS:,} observations it is within "
+        f"Wrote {files}. On {api.CHECKED_OBSERVATIONS:,} observations {checked} within "
         f"{gap:.1e} of the action range from the policy."
     )
 

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from lac_core.config.algorithms import traits
 from lac_core.errors import UsageError, suggest
 
 Layers = Annotated[
@@ -172,7 +173,7 @@ class Settings(BaseModel):
 
     def unused(self) -> set[str]:
         """Settings that have no effect on this condition."""
-        names = set(_OF_LAC_ALONE) if self.algo == "sac" else set()
+        names = set() if traits(self.algo).has_multiplier else set(_OF_LAC_ALONE)
         if self.horizon != "inf":
             names |= {"gamma", "tau", "after_failure"}
         if self.obs_scaling == "running":

@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 
+from lac_core.config.algorithms import Traits, traits
+from lac_core.config.architecture import actor_network, critic_network
 from lac_core.config.schema import Settings
+from lac_core.networks.layers import Dense, dense_layers
 
 FLOAT_BYTES = 4
 _LONGEST_GRAPH = 200
@@ -27,9 +30,13 @@ def rate_factor(settings: Settings, steps: int) -> float:
     first = settings.update_after
     last = first + (bursts_by(settings, settings.total_steps) - 1) * settings.update_every
     if settings.lr_decay == "epoch":
-        first, steps, last = ((t - 1) // settings.steps_per_epoch for t in (first, steps, last))
+        first, steps, last = (_epoch_of(settings, step) for step in (first, steps, last))
     progress = (steps - first) / max(1, last - first)
     return 1 - progress * (1 - settings.lr_final_ratio)
+
+
+def _epoch_of(settings: Settings, step: int) -> int:
+    return (step - 1) // settings.steps_per_epoch
 
 
 @dataclass(frozen=True)
@@ -41,30 +48,15 @@ class Workload:
     action_size: int
 
     @property
-    def actor_sizes(self) -> tuple[int, ...]:
-        return (self.obs_size, *self.settings.actor, 2 * self.action_size)
-
-    @property
-    def critic_sizes(self) -> tuple[int, ...]:
-        output = (1,) if self.settings.algo == "sac" else ()
-        return (self.obs_size + self.action_size, *self.settings.critic, *output)
-
-    @property
-    def critics(self) -> int:
-        return 1 if self.settings.algo == "lac" else 2
-
-    @property
     def update_flops(self) -> int:
         """Floating-point operations in the dense matrix products of one update."""
-        actor, critic = _weights(self.actor_sizes), _weights(self.critic_sizes)
-        # A trained pass is forward, weight gradient and input gradient; the first layer has no
-        # input gradient. The actor's step crosses the critic forward and back to the action.
-        fit_critic = 3 * sum(critic) - critic[0]
-        cross_critic = 2 * sum(critic) - self.obs_size * self.critic_sizes[1]
-        fit_actor = (1 if self.settings.algo == "sac" else 2) * (3 * sum(actor) - actor[0])
-        products = fit_actor + self.critics * (fit_critic + cross_critic)
+        actor, critic = _weights(self._actor), _weights(self._critic)
+        # The actor's step crosses the critic forward, and back as far as the action.
+        cross_critic = 2 * critic - self.obs_size * self._critic[0].outputs
+        products = self._traits.actor_draws * _training_products(self._actor)
+        products += self._traits.critics * (_training_products(self._critic) + cross_critic)
         if self.settings.horizon == "inf":
-            products += sum(actor) + self.critics * sum(critic)
+            products += actor + self._traits.critics * critic
         return 2 * self.settings.batch_size * products
 
     @property
@@ -96,7 +88,7 @@ class Workload:
     @property
     def memory_bytes(self) -> int:
         """Memory of one member: replay, copies of the weights, and activations with gradients."""
-        units = 3 * sum(self.actor_sizes) + 2 * self.critics * sum(self.critic_sizes)
+        units = 3 * _units(self._actor) + 2 * self._traits.critics * _units(self._critic)
         activations = 2 * units * self.settings.batch_size
         return self.replay_bytes + FLOAT_BYTES * (12 * self._parameters + activations)
 
@@ -113,8 +105,29 @@ class Workload:
 
     @property
     def _parameters(self) -> int:
-        return sum(_weights(self.actor_sizes)) + self.critics * sum(_weights(self.critic_sizes))
+        return _weights(self._actor) + self._traits.critics * _weights(self._critic)
+
+    @property
+    def _traits(self) -> Traits:
+        return traits(self.settings.algo)
+
+    @cached_property
+    def _actor(self) -> list[Dense]:
+        return dense_layers(actor_network(self.settings, self.obs_size, self.action_size))
+
+    @cached_property
+    def _critic(self) -> list[Dense]:
+        return dense_layers(critic_network(self.settings, self.obs_size, self.action_size))
 
 
-def _weights(sizes: tuple[int, ...]) -> list[int]:
-    return [inputs * outputs for inputs, outputs in pairwise(sizes)]
+def _weights(layers: list[Dense]) -> int:
+    return sum(layer.weights.size for layer in layers)
+
+
+def _units(layers: list[Dense]) -> int:
+    return layers[0].inputs + sum(layer.outputs for layer in layers)
+
+
+def _training_products(layers: list[Dense]) -> int:
+    """Forward, to the weights, and to each layer's input but the first's."""
+    return 3 * _weights(layers) - layers[0].weights.size

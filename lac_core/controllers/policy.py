@@ -1,146 +1,87 @@
-"""Trained networks as NumPy arrays, for acting. Nothing here loads torch."""
+"""A controller that is one network, from the raw observation to the action. It needs no torch."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from lac_core.errors import UsageError
-
-Floats = NDArray[np.floating[Any]]
-#: Weights [..., input, output] and biases [..., 1, output] of each layer.
-Network = list[tuple[Floats, Floats]]
-
-LOG_SIGMA_RANGE = (-20.0, 2.0)
+from lac_core.networks.evaluate import evaluate
+from lac_core.networks.layers import Clip, Dense, Network, Normalise, SumOfSquares
+from lac_core.networks.layers import Floats as Floats
+from lac_core.plants.spaces import ActionBox, Space, flatten
 
 
-def _evaluate(network: Network, values: Floats) -> Floats:
-    for index, (weights, biases) in enumerate(network):
-        values = (np.maximum(values, 0, out=values) if index else values) @ weights
-        values += biases
-    return values
-
-
-@dataclass(frozen=True)
-class Actor:
-    """Maps raw observations [..., n, obs] to actions. Leading axes are members."""
-
-    network: Network
-    obs_offset: Floats
-    obs_scale: Floats
-    action_low: Floats
-    action_high: Floats
-
-    def scaled(self, obs: Floats) -> Floats:
-        return (obs - self.obs_offset) / self.obs_scale
-
-    def heads(self, scaled: Floats) -> Floats:
-        """μ, then log σ."""
-        return _evaluate(self.network, scaled)
-
-    def unit_action(self, obs: Floats, noise: Floats | None = None) -> Floats:
-        """The action in [−1, 1]: tanh μ, or tanh(μ + σ · noise)."""
-        heads, size = self.heads(self.scaled(obs)), len(self.action_low)
-        if noise is None:
-            return np.tanh(heads[..., :size])
-        log_sigma = np.minimum(
-            np.maximum(heads[..., size:], LOG_SIGMA_RANGE[0]), LOG_SIGMA_RANGE[1]
-        )
-        return np.tanh(heads[..., :size] + np.exp(log_sigma) * noise)
-
-    def in_env_units(self, unit_action: Floats) -> Floats:
-        low, high = self.action_low, self.action_high
-        # Rounding must not carry a saturated action out of its box.
-        return np.minimum(low + (unit_action + 1) * ((high - low) / 2), high)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Policy:
-    """One run's controller. Call it with one raw observation or a batch."""
+    """Call it with one of the plant's observations, or a batch. `act` takes flat rows."""
 
-    actor: Actor
-    #: The Lyapunov critics; none for SAC.
-    critics: list[Network]
-    critic_sees_env_units: bool
-    action_shape: tuple[int, ...]
-    #: Shape of a Box observation, and flattened size of each entry of a Dict observation.
-    obs_shape: tuple[int, ...]
-    obs_keys: dict[str, int]
+    #: From a flat observation to a flat action, both in the plant's units.
+    network: Network
+    observations: Space
+    actions: ActionBox
+    #: From a flat observation to L(s), as one entry.
+    lyapunov_network: Network | None = None
 
-    def __call__(self, obs: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
-        """The deterministic action, in environment units."""
-        rows, batch = self._rows(obs)
-        action = self.actor.in_env_units(self.actor.unit_action(rows))
-        return action.reshape(*batch, *self.action_shape)
+    def __call__(self, obs: Any) -> Floats:
+        """The deterministic action, in the shape, dtype and units of the plant's action space."""
+        return self.actions.shaped(self.act(flatten(self.observations, obs)))
 
-    def lyapunov(self, obs: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
+    def lyapunov(self, obs: Any) -> Floats:
         """L(s) = L(s, π(s)), in units of the training cost. For LATC, the larger of the two."""
-        if not self.critics:
-            raise UsageError("SAC learns no Lyapunov function. Train with algo=lac or latc.")
-        rows, batch = self._rows(obs)
-        action = self.actor.unit_action(rows)
-        if self.critic_sees_env_units:
-            action = self.actor.in_env_units(action)
-        inputs = np.concatenate([self.actor.scaled(rows), action], axis=-1)
-        values = [np.square(np.maximum(_evaluate(f, inputs), 0)).sum(-1) for f in self.critics]
-        largest: Floats = np.max(values, axis=0)
-        return largest.reshape(batch)
+        return self.lyapunov_of_rows(flatten(self.observations, obs))
 
-    def _rows(self, obs: ArrayLike | Mapping[str, ArrayLike]) -> tuple[Floats, tuple[int, ...]]:
-        size = self.actor.obs_offset.shape[-1]
-        array = self._join(obs) if isinstance(obs, Mapping) else np.asarray(obs, np.float32)
-        for shape in (self.obs_shape, (size,)):
-            leading = array.ndim - len(shape)
-            if leading >= 0 and array.shape[leading:] == shape:
-                return array.reshape(-1, size), array.shape[:leading]
-        raise UsageError(
-            f"The policy takes observations of shape {self.obs_shape}, or a batch of them, "
-            f"not {array.shape}."
-        )
+    @property
+    def has_lyapunov(self) -> bool:
+        return self.lyapunov_network is not None
 
-    def _join(self, obs: Mapping[str, ArrayLike]) -> Floats:
-        if obs.keys() != self.obs_keys.keys():
-            expected = f"the keys {list(self.obs_keys)}" if self.obs_keys else "a flat array"
-            raise UsageError(f"The policy takes {expected}, not the keys {list(obs)}.")
-        parts = [np.asarray(obs[key], np.float32) for key in self.obs_keys]
-        sizes = list(self.obs_keys.values())
-        rows = np.concatenate([p.reshape(-1, n) for p, n in zip(parts, sizes, strict=True)], 1)
-        batched = len(rows) > 1 or all(part.ndim > 1 and len(part) == 1 for part in parts)
-        return rows if batched else rows[0]
+    def reset(self, episodes: int) -> None:
+        """A network remembers nothing from one step to the next."""
 
-    def to_arrays(self) -> tuple[dict[str, Floats], dict[str, Any]]:
-        """Named arrays, and plain data for the rest."""
-        arrays = {name: getattr(self.actor, name) for name in _SCALING}
-        networks = {f"critic{copy}": network for copy, network in enumerate(self.critics)}
-        for name, network in {"actor": self.actor.network, **networks}.items():
-            for index, (weights, biases) in enumerate(network):
-                arrays |= {f"{name}.{index}.weights": weights, f"{name}.{index}.biases": biases}
-        return arrays, {
-            "critic_sees_env_units": self.critic_sees_env_units,
-            "action_shape": self.action_shape,
-            "obs_shape": self.obs_shape,
-            "obs_keys": self.obs_keys,
-        }
+    def act(self, obs: Floats, running: NDArray[np.bool_] | None = None) -> Floats:
+        """Actions [episode, entry], running or not. Rows of float64 are computed in float64."""
+        return _on_rows(self.network, obs)
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats], data: Mapping[str, Any]) -> Self:
-        def network(name: str) -> Network:
-            depth = sum(key.startswith(f"{name}.") for key in arrays) // 2
-            return [
-                (arrays[f"{name}.{index}.weights"], arrays[f"{name}.{index}.biases"])
-                for index in range(depth)
-            ]
-
-        return cls(
-            Actor(network("actor"), *(arrays[name] for name in _SCALING)),
-            [critic for name in ("critic0", "critic1") if (critic := network(name))],
-            data["critic_sees_env_units"],
-            tuple(data["action_shape"]),
-            tuple(data["obs_shape"]),
-            data["obs_keys"],
-        )
+    def lyapunov_of_rows(self, obs: Floats) -> Floats:
+        """L [episode] of flat observations [episode, entry]."""
+        if self.lyapunov_network is None:
+            raise UsageError(
+                "This controller has no Lyapunov function, and SAC learns none. "
+                "Train with algo=lac or latc."
+            )
+        return _on_rows(self.lyapunov_network, obs)[..., 0]
 
 
-_SCALING = ("obs_offset", "obs_scale", "action_low", "action_high")
+def _on_rows(network: Network, obs: Floats) -> Floats:
+    # One product for the whole batch is much faster than one for each of its leading axes.
+    result = evaluate(network, obs.reshape(-1, obs.shape[-1]))
+    return result.reshape(*obs.shape[:-1], result.shape[-1])
+
+
+def linear_policy(
+    gain: Floats,
+    target_obs: Floats,
+    target_action: Floats,
+    observations: Space,
+    actions: ActionBox,
+    lyapunov_root: Floats | None = None,
+) -> Policy:
+    """clip(a* − K (o − o*)), for a `gain` K [action, observation].
+
+    With a `lyapunov_root` R [any, observation], its Lyapunov function is ‖R (o − o*)‖².
+    """
+    target = np.asarray(target_obs, np.float64)
+    # Exports subtract in float32. The biases make up for what that rounds off the target.
+    centre = target.astype(np.float32)
+    centred = Normalise(centre, np.ones_like(centre))
+
+    def linear(matrix: Floats, at_target: Floats | float) -> Dense:
+        weights = np.array(matrix, np.float64).T
+        return Dense(weights, at_target + (centre - target) @ weights)
+
+    network = (centred, linear(-gain, target_action), Clip(*actions.limits()))
+    if lyapunov_root is None:
+        return Policy(network, observations, actions)
+    lyapunov = (centred, linear(lyapunov_root, 0.0), SumOfSquares())
+    return Policy(network, observations, actions, lyapunov)

@@ -11,7 +11,8 @@ import numpy as np
 
 from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.evidence.rollout import Controller, episode_seeds
-from lac_core.plants.batch import EnvBatch, Floats, as_action, cost_of, flatten
+from lac_core.plants.batch import EnvBatch, Floats, cost_of
+from lac_core.plants.gymnasium_spaces import as_action, flatten
 from lac_core.plants.make import Env, describe
 
 MAX_STATE_SIZE = 64

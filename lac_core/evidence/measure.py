@@ -89,7 +89,7 @@ class Sweep:
 
         try:
             # Like the policy, it knows only the plant of training.
-            return self._rows(setups, design_lqr(tested.setup, tested.policy))
+            return self._rows(setups, design_lqr(tested.setup, tested.policy.act))
         except NotLinearisableError as why:
             return [], [f"No LQR baseline for this plant: {why}."]
 

@@ -11,7 +11,8 @@ import numpy as np
 import orjson
 
 from lac_core.evidence.playback import Frame
-from lac_core.plants.batch import as_action, cost_of, flatten
+from lac_core.plants.batch import cost_of
+from lac_core.plants.gymnasium_spaces import as_action, flatten
 from lac_core.plants.make import describe, make_env
 from lac_core.store.policy import load_policy
 from lac_core.store.run import Run
@@ -39,7 +40,7 @@ class Player:
     def step(self, count: int, kicked: bool = False) -> list[Frame]:
         frames: list[Frame] = []
         while len(frames) < count and not self._ending:
-            action = self._policy(self._obs).reshape(-1)
+            action = self._policy.act(self._obs)
             if self._push:
                 bound = self._profile.action_high if self._push > 0 else self._profile.action_low
                 action, self._push = np.array(bound), self._push - int(np.sign(self._push))
@@ -70,7 +71,8 @@ class Player:
         return orjson.dumps(data | {"dt": float(dt) if isinstance(dt, int | float) else None})
 
     def _frame(self, action: list[float], cost: float | None, info: Mapping[str, Any]) -> Frame:
-        value = float(self._policy.lyapunov(self._obs)) if self._policy.critics else None
+        policy = self._policy
+        value = float(policy.lyapunov_of_rows(self._obs)) if policy.has_lyapunov else None
         is_told = "state_of_interest" in info
         signal = _numbers(info["state_of_interest"] if is_told else self._obs)
         reference = _numbers(info.get("reference", ()) if is_told else ())

@@ -44,11 +44,11 @@ class RunUnderTest:
         )
         if setup.limit == LONGEST_EPISODE:
             # The plant ends its own episodes, and only playing some tells when.
-            trace = next(rollout(setup, policy, episode_seeds(0, _PROBING_EPISODES)))
+            trace = next(rollout(setup, policy.act, episode_seeds(0, _PROBING_EPISODES)))
             setup = replace(
                 setup, horizon=max(trace.length[~trace.failed].tolist() or [setup.limit])
             )
-        return cls(run, policy, identity, controller or policy, setup)
+        return cls(run, policy, identity, controller or policy.act, setup)
 
     def setups(self, variants: Sequence[EpisodeOptions], episodes: int) -> list[PlantSetup]:
         """The plant of each trial. Whatever is refused is refused here, before the long part."""
@@ -105,4 +105,6 @@ class RunUnderTest:
         return replace(self.setup, source=replace(source, kwargs=merged(source.kwargs, keywords)))
 
     def _costs(self, setup: PlantSetup) -> bytes:
-        return next(rollout(setup, self.policy, episode_seeds(0, _PROBING_EPISODES))).cost.tobytes()
+        return next(
+            rollout(setup, self.policy.act, episode_seeds(0, _PROBING_EPISODES))
+        ).cost.tobytes()

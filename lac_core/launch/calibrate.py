@@ -63,13 +63,22 @@ def _measure() -> Speed:
         box, size = np.ones(_ACTIONS, np.float32), settings.batch_size
         rngs = np.random.default_rng(0).spawn(members)
         learner = Lac([settings] * members, _OBS, (-box, box), rngs, torch.device("cpu"))
-        fields = (torch.rand(members, width, size) for width in (_OBS, _ACTIONS, 1, _OBS, 1, 1))
-        batch = Batch._make([*fields, torch.randn(2, members, _ACTIONS, size)])
+        batch = Batch(
+            obs=torch.rand(members, _OBS, size),
+            action=torch.rand(members, _ACTIONS, size),
+            cost=torch.rand(members, 1, size),
+            next_obs=torch.rand(members, _OBS, size),
+            terminated=torch.zeros(members, 1, size),
+            finite_target=torch.rand(members, 1, size),
+            noise=torch.randn(learner.draws, members, _ACTIONS, size),
+        )
         times = timeit.repeat(lambda: learner.update(batch), timer=time.process_time, number=4)
         return float(np.median(times)) / 4
 
     group = seconds(Settings(actor=(2,), critic=(2, 2, 2), batch_size=2), 1)
-    return Speed(group, *((seconds(s, _MEMBERS) - group) / _MEMBERS for s in (_SMALL, _LARGE)))
+    small = (seconds(_SMALL, _MEMBERS) - group) / _MEMBERS
+    large = (seconds(_LARGE, _MEMBERS) - group) / _MEMBERS
+    return Speed(group, small, large)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from lac_core.config.algorithms import traits
 from lac_core.config.plan import Plan
 from lac_core.config.presets import short_env
 from lac_core.config.schema import Settings
@@ -61,7 +62,7 @@ def _usable(report: PlantReport, settings: Settings, notes: dict[str, None]) -> 
     if report.profile is None:
         problems = " ".join(finding.detail for finding in report.findings if finding.blocks)
         raise UsageError(f"Cannot use {env}. {problems}")
-    may_be_negative = settings.algo == "sac" or settings.cost_offset > 0
+    may_be_negative = not traits(settings.algo).needs_nonnegative_cost or settings.cost_offset > 0
     for finding in report.findings:
         if not finding.passed and not (finding.check == "cost" and may_be_negative):
             notes[f"{env}: {finding.detail}"] = None

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lac_core.controllers.policy import LOG_SIGMA_RANGE
+from lac_core.learners.actor import LOG_SIGMA_RANGE
 
 _CONSTANT = math.log(2 * math.pi) / 2 + 2 * math.log(2)
 
@@ -33,12 +33,11 @@ class _Squashed(torch.autograd.Function):
         squash = (size * -2).exp_().log1p_().add_(size)
         log_pi = squash.mul_(2).sub_(noise.square(), alpha=0.5).sub_(log_sigma).sub_(_CONSTANT)
         ctx.save_for_backward(action, spread, log_sigma == raw_log_sigma)
-        return action, log_pi.sum(1)
+        return action, log_pi.sum(1, keepdim=True)
 
     @staticmethod
     def backward(ctx: Any, to_action: Tensor, to_log_pi: Tensor) -> tuple[Tensor, None]:
         action, spread, unclamped = ctx.saved_tensors
-        to_log_pi = to_log_pi.unsqueeze(1)
         to_u = (1 - action.square()).mul_(to_action).add_(action * to_log_pi, alpha=2)
         to_log_sigma = (to_u * spread).sub_(to_log_pi).mul_(unclamped)
         return torch.cat([to_u, to_log_sigma], dim=1), None

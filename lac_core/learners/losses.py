@@ -1,78 +1,68 @@
-"""The losses of LAC, LATC and SAC, for a cost that is minimised. See docs/algorithms.md."""
+"""The losses of LAC, LATC and SAC, for a cost that is minimised. See docs/algorithms.md.
+
+A quantity of the transitions is [member, 1, sample], and one of the batch [member, 1, 1].
+"""
 
 import torch
 from torch import Tensor
 
-from lac_core.learners.learner import Batch, Learner
+from lac_core.learners.learner import ActorLoss, Batch, Learner
+
+
+def mean(values: Tensor) -> Tensor:
+    """Over each member's batch."""
+    return values.mean(2, keepdim=True)
 
 
 def worst(values: Tensor) -> Tensor:
-    """The larger of twin critics' values, as [member, 1, sample]. A cost is feared, not hoped."""
+    """The larger of twin critics' values, since they estimate a cost."""
     return values if values.shape[1] == 1 else values.amax(1, keepdim=True)
 
 
 class Lac(Learner):
     """Lyapunov Actor-Critic (Han et al. 2020). With two critics it is LATC."""
 
-    relu_output = True
-    actor_draws = 2
+    def future(self, batch: Batch, beta: Tensor) -> Tensor:
+        next_action, _ = self.sample(self.target_actor, batch.next_obs, batch.noise[-1])
+        return worst(self.values(self.target_critic, batch.next_obs, next_action))
 
-    def value(self, outputs: Tensor) -> Tensor:
-        return (outputs * outputs).sum(1)
-
-    def next_value(self, batch: Batch, beta: Tensor) -> Tensor:
-        next_action, _ = self.act(self.targets[self.actor], batch.next_obs, batch.noise[-1])
-        return worst(self.values(self.targets[self.critic], batch.next_obs, next_action))
-
-    def actor_loss(
-        self, batch: Batch, fitted: Tensor, beta: Tensor
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        # One pass of the actor serves both s′, for Δ, and s, for the entropy.
+    def actor_loss(self, batch: Batch, fitted: Tensor, beta: Tensor) -> ActorLoss:
+        # One pass of the actor serves s′, for Δ, and s, for the entropy.
+        both_obs = torch.cat([batch.next_obs, batch.obs], dim=2)
+        both_noise = torch.cat([batch.noise[0], batch.noise[1]], dim=2)
+        both_actions, both_log_pi = self.sample(self.actor, both_obs, both_noise, train=True)
         size = batch.obs.shape[2]
-        both = torch.cat([batch.next_obs, batch.obs], dim=2)
-        noise = torch.cat([batch.noise[0], batch.noise[1]], dim=2)
-        actions, log_pis = self.act(self.actor, both, noise, train=True)
-        log_pi = log_pis[:, size:].mean(1, keepdim=True)
+        next_action, log_pi = both_actions[..., :size], mean(both_log_pi[..., size:])
 
-        # Δ is the mean of L(s′, a′) − bound. The actor may be held to that bound at s as well.
-        states = both if self.members[0].actor_states == "both" else batch.next_obs
-        lyapunov = worst(self.values(self.critic, states, actions[:, :, : states.shape[2]]))
+        # Stability asks that L(s′, a′) ≤ L(s, a) − α₃c, and Δ is the mean excess.
         bound = worst(fitted) - self.alpha3 * batch.cost
-        excess = (lyapunov.view(len(bound), -1, size) - bound).mean(2)
+        if self.settings.actor_states == "next":
+            next_l = worst(self.values(self.critic, batch.next_obs, next_action))
+            excess = delta = mean(next_l - bound)
+        else:
+            both_l = worst(self.values(self.critic, both_obs, both_actions))
+            next_l, present_l = both_l.chunk(2, dim=2)
+            delta = mean(next_l - bound)
+            excess = (delta + mean(present_l - bound)) / 2
+
         multiplier = self.multiplier()
-        loss = multiplier * excess.mean(1, keepdim=True) + beta * log_pi
-
-        # The gradient of −ℓΔ.
-        delta = excess.detach()[:, :1]
-        torch.neg(delta, out=self.log_lambda_grad)
-        return loss, log_pi, {"lambda": multiplier, "delta": delta}
-
-    def multiplier(self) -> Tensor:
-        """λ = exp(min(ℓ, 0)). ℓ itself is not clipped, so λ stays at 1 after a long violation."""
-        return torch.exp(self.log_lambda.clamp(max=0))
+        loss = multiplier * excess + beta * log_pi
+        return ActorLoss(loss, log_pi, {"lambda": multiplier, "delta": delta.detach()})
 
 
 class Sac(Learner):
     """Soft Actor-Critic (Haarnoja et al. 2018), with twin critics of cost."""
 
-    relu_output = False
-    actor_draws = 1
+    def future(self, batch: Batch, beta: Tensor) -> Tensor:
+        next_action, log_pi = self.sample(self.actor, batch.next_obs, batch.noise[-1])
+        next_q = worst(self.values(self.target_critic, batch.next_obs, next_action))
+        return next_q + beta * log_pi
 
-    def value(self, outputs: Tensor) -> Tensor:
-        return outputs
-
-    def next_value(self, batch: Batch, beta: Tensor) -> Tensor:
-        next_action, log_pi = self.act(self.actor, batch.next_obs, batch.noise[-1])
-        next_q = worst(self.values(self.targets[self.critic], batch.next_obs, next_action))
-        return next_q + (beta * log_pi).unsqueeze(1)
-
-    def actor_loss(
-        self, batch: Batch, fitted: Tensor, beta: Tensor
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        action, log_pis = self.act(self.actor, batch.obs, batch.noise[0], train=True)
-        log_pi = log_pis.mean(1, keepdim=True)
-        loss = worst(self.values(self.critic, batch.obs, action)).mean(2) + beta * log_pi
-        return loss, log_pi, {}
+    def actor_loss(self, batch: Batch, fitted: Tensor, beta: Tensor) -> ActorLoss:
+        action, each_log_pi = self.sample(self.actor, batch.obs, batch.noise[0], train=True)
+        log_pi = mean(each_log_pi)
+        q = worst(self.values(self.critic, batch.obs, action))
+        return ActorLoss(mean(q) + beta * log_pi, log_pi, {})
 
 
 LEARNERS: dict[str, type[Learner]] = {"lac": Lac, "latc": Lac, "sac": Sac}

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from lac_core.plants.gymnasium_spaces import as_action, flatten
 from lac_core.plants.make import Env, describe, make_env
 from lac_core.plants.profile import PlantSource
 from lac_envs.analytic import AnalyticEnv, PlantBatch
@@ -37,17 +38,6 @@ class Fault(NamedTuple):
 def cost_of(reward: Any, source: PlantSource) -> Any:
     """The one place where Gymnasium's reward becomes a cost."""
     return reward if source.reward_is_cost else 0.0 - reward
-
-
-def flatten(env: Env, obs: Any) -> Floats:
-    space = env.observation_space
-    # Gymnasium would round a Box's observation to the declared dtype, integers included.
-    flat = obs if isinstance(space, spaces.Box) else spaces.flatten(space, obs)
-    return np.array(flat, np.float32).reshape(-1)
-
-
-def as_action(env: Env, row: Floats) -> Any:
-    return row.astype(env.action_space.dtype).reshape(env.action_space.shape or ())
 
 
 def steps_in_batches(env: Env) -> bool:

@@ -11,7 +11,13 @@ from gymnasium import spaces
 
 from lac_core.config.presets import split_plant_file
 from lac_core.errors import UsageError
-from lac_core.plants.batch import Floats, as_action, cost_of, flatten, steps_in_batches
+from lac_core.plants.batch import Floats, cost_of, steps_in_batches
+from lac_core.plants.gymnasium_spaces import (
+    as_action,
+    describe_actions,
+    describe_observations,
+    flatten,
+)
 from lac_core.plants.make import Env, describe, digest, make_env, read_plant_file, users_modules
 from lac_core.plants.profile import LONGEST_EPISODE, Finding, PlantProfile, PlantReport, PlantSource
 
@@ -58,16 +64,10 @@ def check_plant(source: PlantSource, steps: int) -> PlantReport:
     if not finding.blocks:
         box, space = env.action_space, env.observation_space
         assert isinstance(box, spaces.Box)
-        entries = space.spaces if isinstance(space, spaces.Dict) else {}
         report.code = source.code
         report.profile = PlantProfile(
-            obs_shape=list(
-                space.shape if isinstance(space, spaces.Box) else [spaces.flatdim(space)]
-            ),
-            obs_keys={str(key): spaces.flatdim(entry) for key, entry in entries.items()},
-            action_shape=list(box.shape),
-            action_low=box.low.astype(np.float32).ravel().tolist(),
-            action_high=box.high.astype(np.float32).ravel().tolist(),
+            observations=describe_observations(space),
+            actions=describe_actions(box),
             episode_steps=limit,
             reproducible=reproducible,
             sources=_sources(source),

@@ -1,12 +1,15 @@
 """What is known of an environment once it has been tried. Plain data, cheap to import."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from lac_core.plants.spaces import ActionBox, Space, format_1_spaces, space_from_data
+
 #: An episode is truncated here even if the environment's own time limit never comes.
 LONGEST_EPISODE = 100_000
+_FORMAT_1_SPACES = ("obs_shape", "obs_keys", "action_shape", "action_low", "action_high")
+_OF_SPACES = ("observations", "actions", *_FORMAT_1_SPACES)
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,8 @@ class PlantSource:
 class PlantProfile:
     """Stored with each run."""
 
-    obs_shape: list[int]
-    #: Flattened size of each entry of a Dict observation, in the order in which they are joined.
-    obs_keys: dict[str, int]
-    action_shape: list[int]
-    action_low: list[float]
-    action_high: list[float]
+    observations: Space
+    actions: ActionBox
     episode_steps: int
     #: An episode repeats exactly from its seed and actions.
     reproducible: bool
@@ -49,13 +48,30 @@ class PlantProfile:
     instance_bytes: int
     batched: bool
 
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`. It reads what format 1 stored too."""
+        if "obs_shape" in data:
+            spaces = format_1_spaces(data, data["action_low"], data["action_high"])
+        else:
+            spaces = space_from_data(data["observations"]), ActionBox(**data["actions"])
+        return cls(*spaces, **{name: data[name] for name in data if name not in _OF_SPACES})
+
     @property
     def obs_size(self) -> int:
-        return math.prod(self.obs_shape)
+        return self.observations.size
 
     @property
     def action_size(self) -> int:
-        return len(self.action_low)
+        return self.actions.size
+
+    @property
+    def action_low(self) -> list[float]:
+        return self.actions.low
+
+    @property
+    def action_high(self) -> list[float]:
+        return self.actions.high
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,37 @@
 """A run's stored controller."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from lac_core.controllers.policy import Policy
+from lac_core.controllers.trained import trained_policy
 from lac_core.errors import StoreError, UsageError
+from lac_core.networks.layers import Dense, Floats, Layer, Network, Normalise, Relu, SumOfSquares
+from lac_core.networks.storage import from_data, to_data
+from lac_core.plants.spaces import ActionBox, format_1_spaces, space_from_data
 from lac_core.store.arrays import load_arrays, save_arrays
 from lac_core.store.run import POLICY, Run, run_folders
 
+_FORMAT = 2
+_REMEDY = "Delete it and run `lac resume`, which rewrites it from the checkpoint."
+
 
 def save_policy(folder: Path, policy: Policy) -> None:
-    save_arrays(folder / POLICY, *policy.to_arrays())
+    arrays: dict[str, Floats] = {}
+    data = {
+        "format": _FORMAT,
+        "observations": asdict(policy.observations),
+        "actions": asdict(policy.actions),
+        "network": to_data(policy.network, arrays),
+    }
+    if policy.lyapunov_network is not None:
+        data["lyapunov"] = to_data(policy.lyapunov_network, arrays)
+    save_arrays(folder / POLICY, arrays, data)
 
 
 def load_policy(run_folder: str | os.PathLike[str]) -> Policy:
@@ -27,5 +48,62 @@ def load_policy(run_folder: str | os.PathLike[str]) -> Policy:
     run = Run.open(folders[0])
     if not (run.path / POLICY).exists():
         raise StoreError(f"{run.path} has no policy yet. One is stored with each checkpoint.")
-    remedy = "Delete it and run `lac resume`, which rewrites it from the checkpoint."
-    return Policy.from_arrays(*load_arrays(run.path / POLICY, remedy))
+    return read_policy(run.path / POLICY)
+
+
+def read_policy(file: Path) -> Policy:
+    arrays, data = load_arrays(file, _REMEDY)
+    try:
+        version = data.get("format", 1)
+        if version > _FORMAT:
+            raise StoreError(
+                f"{file} has format version {version}, and this lac reads up to version "
+                f"{_FORMAT}. Upgrade lac to open it."
+            )
+        policy = _from_format_1(arrays, data) if version == 1 else _from_format_2(arrays, data)
+        _check_sizes(policy)
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+        raise StoreError(
+            f"{file} holds no policy that this lac can read. Upgrade lac if a later version "
+            f"wrote it. Otherwise it is damaged. {_REMEDY}"
+        ) from None
+    return policy
+
+
+def _from_format_2(arrays: Mapping[str, Floats], data: Mapping[str, Any]) -> Policy:
+    return Policy(
+        from_data(data["network"], arrays),
+        space_from_data(data["observations"]),
+        ActionBox(**data["actions"]),
+        from_data(data["lyapunov"], arrays) if "lyapunov" in data else None,
+    )
+
+
+def _from_format_1(arrays: Mapping[str, Floats], data: Mapping[str, Any]) -> Policy:
+    """Format 1 names no layers: all were dense, with a ReLU after each but the actor's last."""
+
+    def with_relus(name: str) -> Network:
+        layers: list[Layer] = []
+        for index in range(sum(key.startswith(f"{name}.") for key in arrays) // 2):
+            weights, biases = arrays[f"{name}.{index}.weights"], arrays[f"{name}.{index}.biases"]
+            layers += [Dense(weights, biases.ravel()), Relu()]
+        return tuple(layers)
+
+    critics = [with_relus(name) for name in ("critic0", "critic1")]
+    return trained_policy(
+        Normalise(arrays["obs_offset"].ravel(), arrays["obs_scale"].ravel()),
+        with_relus("actor")[:-1],
+        [(*critic, SumOfSquares()) for critic in critics if critic],
+        *format_1_spaces(data, arrays["action_low"], arrays["action_high"]),
+        critics_see_env_units=data["critic_sees_env_units"],
+    )
+
+
+@np.errstate(all="ignore")
+def _check_sizes(policy: Policy) -> None:
+    """Raises ValueError unless each layer fits the next. Exported C relies on that."""
+    obs = np.zeros((1, policy.observations.size), np.float32)
+    if policy.act(obs).shape != (1, policy.actions.size):
+        raise ValueError
+    if policy.has_lyapunov:
+        policy.lyapunov_of_rows(obs)

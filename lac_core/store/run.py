@@ -52,7 +52,7 @@ class Run:
                 )
             names = (str(record[key]) for key in ("experiment", "label", "condition"))
             experiment, label, condition = names
-            seed, plant = int(record["seed"]), PlantProfile(**record["plant"])
+            seed, plant = int(record["seed"]), PlantProfile.from_data(record["plant"])
             provenance = dict(record["provenance"])
             file = path / CONFIG
             settings = tomli.loads(file.read_text(encoding="utf-8-sig"))

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from lac_core.config.workload import Workload
-from lac_core.controllers.policy import Actor, Floats
+from lac_core.learners.actor import Actor
 from lac_core.learners.kernels.mlp import Mlp
+from lac_core.networks.layers import Floats
 from lac_core.training.bursts import Bursts
 
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from lac_core.config.workload import Workload
-from lac_core.controllers.policy import Floats
 from lac_core.learners.learner import Batch, Learner
+from lac_core.networks.layers import Floats
 from lac_core.training.replay import Replay
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator
@@ -67,13 +67,19 @@ class Bursts:
 
     def _updates(self, count: int) -> dict[str, Tensor]:
         """Reads no value back from the device, so that a CUDA graph can record it."""
-        replay, noise = self._replay, self._noise[:, :count].transpose(0, 2)
+        results = [self._learner.update(batch) for batch in self._batches(count)]
+        by_name = {name: [result[name] for result in results] for name in results[0]}
+        return {name: torch.stack(values).flatten(1) for name, values in by_name.items()}
+
+    def _batches(self, count: int) -> list[Batch]:
+        replay = self._replay
         places = self._steps[:, :count] % replay.capacity + self._first_rows
         drawn = self._rows.flatten(0, 1).index_select(0, places.flatten())
+        # [member, update, column, sample]
         rows = drawn.unflatten(0, places.shape).mT.contiguous()
         for obs in (rows[:, :, replay.obs], rows[:, :, replay.next_obs]):
             obs.sub_(self._offset[..., None]).div_(self._scale[..., None])
-        fields = (*rows[:, :, :-1].split(replay.widths, dim=2), noise)
-        batches = map(Batch, *(field.unbind(1) for field in fields))
-        results = [self._learner.update(batch) for batch in batches]
-        return {name: torch.stack([each[name] for each in results])[:, :, 0] for name in results[0]}
+        # The last column marks the ends of episodes, which only the replay itself needs.
+        fields = [field.unbind(1) for field in rows[:, :, :-1].split(replay.widths, dim=2)]
+        noise = self._noise[:, :count].transpose(0, 2).unbind(1)
+        return [Batch._make(parts) for parts in zip(*fields, noise, strict=True)]

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lac_core.config.algorithms import traits
 from lac_core.config.schema import Settings
-from lac_core.controllers.policy import Actor, Floats
+from lac_core.learners.actor import Actor
+from lac_core.networks.layers import Floats
 from lac_core.plants.batch import EnvBatch, Fault
 from lac_core.plants.check import negative_cost_remedy
 from lac_core.plants.profile import PlantProfile, PlantSource
@@ -77,7 +79,7 @@ class Collector:
             if not active[member]:
                 continue
             self.actions[member].append(action[member])
-            if value < 0 and self._settings.algo != "sac":
+            if value < 0 and traits(self._settings.algo).needs_nonnegative_cost:
                 remedy = negative_cost_remedy(self._source)
                 self._fail(
                     member, Fault(f"the cost is negative: {step.cost[member]:.4g}. {remedy}")

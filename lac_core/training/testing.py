@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from lac_core.controllers.policy import Actor
+from lac_core.learners.actor import Actor
 from lac_core.plants.batch import EnvBatch
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.streams import Purpose, episode_seed
@@ -25,7 +25,7 @@ def run_tests(
     """
     shape = (len(seeds), episodes)
     running = np.repeat(active_members.active, episodes)
-    obs = np.zeros((running.size, actor.obs_offset.shape[-1]), np.float32)
+    obs = np.zeros((running.size, actor.scaling.offset.shape[-1]), np.float32)
     for slot in np.flatnonzero(running).tolist():
         member, episode = divmod(slot, episodes)
         seed = episode_seed(seeds[member], Purpose.TEST_EPISODE, epoch, episode)

@@ -9,8 +9,11 @@ import torch
 
 from lac_core.config.schema import Settings
 from lac_core.config.workload import Workload, rate_factor, updates_by
-from lac_core.controllers.policy import Actor, Floats, Policy
-from lac_core.learners.losses import LEARNERS, Lac
+from lac_core.controllers.policy import Policy
+from lac_core.controllers.trained import trained_policy
+from lac_core.learners.actor import Actor
+from lac_core.learners.losses import LEARNERS
+from lac_core.networks.layers import Floats, Normalise, into_box
 from lac_core.plants.batch import EnvBatch, Fault
 from lac_core.plants.profile import PlantProfile, PlantSource
 from lac_core.training.accelerator import DeviceActor, GraphedBursts
@@ -36,10 +39,8 @@ class Trainer:
     ) -> None:
         self.settings = settings = members[0]
         self._seeds, self._profile, count = seeds, profile, len(seeds)
-        self._box = (
-            np.array(profile.action_low, np.float32),
-            np.array(profile.action_high, np.float32),
-        )
+        self._box = profile.actions.limits()
+        self._into_box = into_box(*self._box)
         weights = [generator(seed, Purpose.WEIGHTS) for seed in seeds]
         self.learner = LEARNERS[settings.algo](
             members, profile.obs_size, self._box, weights, torch.device(device)
@@ -100,10 +101,10 @@ class Trainer:
         self._test_envs.close()
 
     def _actor(self) -> Actor:
-        units = self._scaling.offset, self._scaling.scale, *self._box
+        scaling = Normalise(self._scaling.offset, self._scaling.scale)
         if self._on_gpu:
-            return DeviceActor([], *units, self.learner.actor)
-        return Actor(self.learner.export(self.learner.actor), *units)
+            return DeviceActor(scaling, (), self._into_box, self.learner.actor)
+        return Actor(scaling, self.learner.actor.network(), self._into_box)
 
     def _update(self, count: int) -> None:
         self._scaling.refresh(self.steps)
@@ -142,8 +143,8 @@ class Trainer:
             )
         updates = self.updates - updates_by(settings, self.steps - settings.steps_per_epoch)
         means = {name: total / updates for name, total in sorted(self._update_sums.items())}
-        if isinstance(self.learner, Lac) and not means:
-            means["lambda"] = self.learner.multiplier()[:, 0].cpu().numpy()
+        if self.learner.traits.has_multiplier and not means:
+            means["lambda"] = self.learner.multiplier().flatten().cpu().numpy()
         means["train_step_cost"] = self._cost_sum / settings.steps_per_epoch
         for member in self.active_members.present():
             self.history[member].append(
@@ -160,15 +161,16 @@ class Trainer:
     def policy(self, member: int) -> Policy:
         """One member's controller as it is now."""
         learner, copies = self.learner, self.learner.critic.copies
-        lyapunov = range(copies) if isinstance(learner, Lac) else ()
-        scaling = self._scaling.offset[member], self._scaling.scale[member]
-        return Policy(
-            Actor(learner.export(learner.actor, member), *scaling, *self._box),
-            [learner.export(learner.critic, member * copies + copy) for copy in lyapunov],
-            self.settings.critic_actions == "env",
-            tuple(self._profile.action_shape),
-            tuple(self._profile.obs_shape),
-            self._profile.obs_keys,
+        lyapunov = range(copies) if learner.traits.has_lyapunov else ()
+        return trained_policy(
+            Normalise(
+                self._scaling.offset[member, 0].copy(), self._scaling.scale[member, 0].copy()
+            ),
+            learner.actor.network(member),
+            [learner.critic.network(member * copies + copy) for copy in lyapunov],
+            self._profile.observations,
+            self._profile.actions,
+            critics_see_env_units=self.settings.critic_actions == "env",
         )
 
     def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lac_core.config.schema import validate
-from lac_core.controllers.policy import Actor, Policy
+from lac_core.controllers.trained import trained_policy
+from lac_core.networks.layers import Dense, Normalise, Relu, SumOfSquares
 from lac_core.plants.check import check_plant
 from lac_core.plants.profile import PlantSource
 from lac_core.store.create import condition_id, write_record
@@ -23,6 +24,11 @@ BALANCING = -np.array([[2.0, 4.0, 60.0, 15.0]])
 
 def layer(weights):
     return np.float32(weights), np.zeros((1, np.shape(weights)[1]), np.float32)
+
+
+def with_relus(layers):
+    """From each layer's weights and biases."""
+    return tuple(each for w, b in layers for each in (Dense(w, b.ravel()), Relu()))
 
 
 def random_network(sizes, rng):
@@ -54,8 +60,14 @@ def make_run(out, env, gain=None, *, p=None, seed=1, actor=None, critic=None, **
     if p is not None:
         root = np.vstack([np.linalg.cholesky(p), np.zeros((profile.action_size, len(p)))])
         critic = [layer(np.hstack([root, -root]))]
-    ones = np.ones((1, profile.obs_size), np.float32)
-    shapes = tuple(profile.action_shape), tuple(profile.obs_shape), profile.obs_keys
-    critics = [critic] if is_lac else []
-    save_policy(folder, Policy(Actor(actor, 0 * ones, ones, low, high), critics, False, *shapes))
+    ones = np.ones(profile.obs_size, np.float32)
+    policy = trained_policy(
+        Normalise(0 * ones, ones),
+        with_relus(actor)[:-1],
+        [(*with_relus(critic), SumOfSquares())] if is_lac else [],
+        profile.observations,
+        profile.actions,
+        critics_see_env_units=False,
+    )
+    save_policy(folder, policy)
     return Run.open(folder)

@@ -8,6 +8,7 @@ from lac_core.learners.kernels import matmul
 from lac_core.learners.kernels.mlp import Mlp
 from lac_core.learners.learner import Batch
 from lac_core.learners.losses import LEARNERS
+from lac_core.networks.layers import Relu, perceptron
 from learners import reference
 
 OBS, CPU = 5, torch.device("cpu")
@@ -85,7 +86,8 @@ def test_the_written_backward_pass_gives_autograds_gradients(
     sizes, samples, relu_output, onednn, monkeypatch
 ):
     monkeypatch.setattr(matmul, "blas_wastes_avx512", lambda: onednn)
-    stack, generator = Mlp(sizes, 1, CPU, copies=2, relu_output=relu_output), torch.Generator()
+    architecture = perceptron(sizes, Relu()) + ((Relu(),) if relu_output else ())
+    stack, generator = Mlp(architecture, 1, CPU, copies=2), torch.Generator()
     stack.initialise(0, np.random.default_rng(3))
     obs, action = torch.randn(1, 7, samples, generator=generator).split([5, 2], 1)
     pull = torch.randn(2, 3, samples, generator=generator)
@@ -98,7 +100,7 @@ def test_the_written_backward_pass_gives_autograds_gradients(
         net = reference.network(layers(stack, copy), relu_output)
         net(inputs).backward(pull[copy].T.double())
         expected = reference.matrices(net, lambda parameter: parameter.grad)
-        for ours, theirs in zip(stack._weight_grads, expected, strict=True):
+        for ours, theirs in zip(stack.weight_grads, expected, strict=True):
             torch.testing.assert_close(ours[copy].double(), theirs, rtol=1e-4, atol=1e-4)
     torch.testing.assert_close(action.grad[0].T.double(), inputs.grad[:, 5:], rtol=1e-4, atol=1e-5)
 
@@ -111,12 +113,12 @@ def test_the_squashed_gaussian_is_right_when_saturated_or_clamped():
     expected_action, expected_log_pi = reference.sample(lambda x: x, theirs, noise[0].T.double())
     (3 * action.sum() + log_pi.sum()).backward()
     (3 * expected_action.sum() + expected_log_pi.sum()).backward()
-    torch.testing.assert_close(log_pi[0], expected_log_pi.float())
+    torch.testing.assert_close(log_pi[0, 0], expected_log_pi.float())
     torch.testing.assert_close(ours.grad[0].T, theirs.grad.float())
 
 
 def test_weights_start_uniform_within_one_over_root_fan_in():
-    stack = Mlp((100, 400, 50), 1, CPU)
+    stack = Mlp(perceptron((100, 400, 50), Relu()), 1, CPU)
     stack.initialise(0, np.random.default_rng(0))
     for weights, fan_in in zip(stack.weights, (100, 400), strict=True):
         assert weights.abs().max() == pytest.approx(fan_in**-0.5, rel=1e-3)

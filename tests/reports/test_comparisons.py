@@ -8,6 +8,7 @@ from scipy import stats
 from lac_core.config.plan import make_plan
 from lac_core.errors import UsageError
 from lac_core.plants.profile import PlantProfile
+from lac_core.plants.spaces import ActionBox, Numbers
 from lac_core.reports.statistics.summary import Result
 from lac_core.reports.tables.formats import Format
 from lac_core.reports.tables.layout import render_table
@@ -15,7 +16,7 @@ from lac_core.reports.tables.request import TableRequest
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
-PLANT = PlantProfile([8], {}, [3], [0] * 3, [1] * 3, 400, True, {}, 0, 0, False)
+PLANT = PlantProfile(Numbers([8]), ActionBox([3], [0] * 3, [1] * 3), 400, True, {}, 0, 0, False)
 
 
 def seeds(preset, costs, multiplier=1.0, **changes):

@@ -66,7 +66,7 @@ def test_a_burst_needs_no_value_from_the_device(recipe):
 def test_acting_through_the_learners_network_gives_the_same_actions():
     trainer = trained((1, 2), env="lac/GRN-v0", max_episode_steps=20, obs_scaling="running")
     host = trainer._actor()
-    device = DeviceActor([], host.obs_offset, host.obs_scale, *trainer._box, trainer.learner.actor)
+    device = DeviceActor(host.scaling, (), host.into_box, trainer.learner.actor)
     obs = trainer.replay.rows[:, :5, trainer.replay.obs]
     noise = np.random.default_rng(0).standard_normal((2, 5, 3), np.float32)
     np.testing.assert_allclose(device.unit_action(obs, noise), host.unit_action(obs, noise), 1e-4)

@@ -127,11 +127,11 @@ def test_test_episodes_depend_on_seed_and_epoch_alone():
 def test_the_stored_policy_scales_as_training_did():
     trainer = trained(env=GRN, max_episode_steps=20, obs_scaling="running", algo="latc")
     obs, policy = trainer.replay.read(0, 0)[:, trainer.replay.obs], trainer.policy(0)
-    np.testing.assert_allclose(policy.actor.obs_offset[0], obs.mean(0), rtol=1e-4)
-    np.testing.assert_allclose(policy.actor.obs_scale[0], obs.std(0), rtol=1e-4)
+    np.testing.assert_allclose(policy.network[0].offset, obs.mean(0), rtol=1e-4)
+    np.testing.assert_allclose(policy.network[0].scale, obs.std(0), rtol=1e-4)
     scaled = torch.from_numpy((obs - obs.mean(0)) / obs.std(0)).T[None]
     learner = trainer.learner
-    action, _ = learner.act(learner.actor, scaled, torch.zeros(1, 3, len(obs)))
+    action, _ = learner.sample(learner.actor, scaled, torch.zeros(1, 3, len(obs)))
     np.testing.assert_allclose(policy(obs), (action[0].T.numpy() + 1) / 2, atol=1e-4)
     values = learner.values(learner.critic, scaled, action)[0].amax(0)
     np.testing.assert_allclose(policy.lyapunov(obs), values, rtol=1e-3, atol=1e-5)

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from lac_core.config.plan import make_plan
-from lac_core.controllers.policy import Actor, Policy
+from lac_core.controllers.policy import Policy
+from lac_core.networks.layers import Dense, SumOfSquares, Tanh, into_box
 from lac_core.plants.profile import PlantProfile
+from lac_core.plants.spaces import ActionBox, Numbers
 from lac_core.store.create import Layout, condition_id, write_record
 from lac_core.store.files import Lock
 from lac_core.store.metrics import append_metrics, replace_metrics
@@ -15,7 +17,7 @@ from lac_core.store.policy import save_policy
 from lac_core.store.run import LOCK, STATUS, Run
 from lac_core.store.status import Progress, State, write_progress, write_status
 
-CARTPOLE = PlantProfile([4], {}, [1], [-20.0], [20.0], 250, True, {}, 1e-5, 0, True)
+CARTPOLE = PlantProfile(Numbers([4]), ActionBox([1], [-20.0], [20.0]), 250, True, {}, 1e-5, 0, True)
 BALANCING = [[0.05], [0.15], [2.5], [0.6]]
 #: Lines of a preset that really trains, in a moment.
 TINY = """
@@ -89,9 +91,6 @@ def interrupt(run, epochs, state=State.STOPPED, cause=""):
 def give_policy(run, gains=BALANCING):
     """Linear feedback, from gains [observation, action], with L(s) = |s|²."""
     (size, actions), gains = np.shape(gains), np.array(gains, np.float32)
-    layer = np.hstack([gains, 0 * gains]), np.zeros((1, 2 * actions), np.float32)
-    box = np.full(actions, -20, np.float32), np.full(actions, 20, np.float32)
-    actor = Actor([layer], np.zeros(size), np.ones(size), *box)
-    state = np.eye(size + actions, size)
-    critic = [(np.hstack([state, -state]), np.zeros((1, 2 * size)))]
-    save_policy(run.path, Policy(actor, [critic], True, (actions,), (size,), {}))
+    box = ActionBox([actions], [-20.0] * actions, [20.0] * actions)
+    network = (Dense(gains, np.zeros(actions, np.float32)), Tanh(), *into_box(*box.limits()))
+    save_policy(run.path, Policy(network, Numbers([size]), box, (SumOfSquares(),)))

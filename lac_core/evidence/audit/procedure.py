@@ -32,9 +32,11 @@ def audit_run(tested: RunUnderTest, claim: Claim) -> Findings:
     (setup,) = tested.setups([claim], episodes)
     scores, decay = Scores(setup, claim), Decay(claim, settings.cost_offset, tested.setup.horizon)
     descent = None
-    if policy.critics:
-        descent = Descent(policy.lyapunov, partial(training_cost, settings=settings))
-    for trace in rollout(setup, policy, episode_seeds(claim.seed, episodes), record=bool(descent)):
+    if policy.has_lyapunov:
+        descent = Descent(policy.lyapunov_of_rows, partial(training_cost, settings=settings))
+    for trace in rollout(
+        setup, policy.act, episode_seeds(claim.seed, episodes), record=bool(descent)
+    ):
         scores.add(trace)
         decay.add(trace)
         if descent:
@@ -83,10 +85,8 @@ def _measurements(scores: Scores, decay: Decay, descent: Descent | None, claim: 
 def _linearise(
     tested: RunUnderTest, setup: PlantSetup, claim: Claim, limit: float
 ) -> tuple[Reason, Equilibrium | None, dict[str, Any]]:
-    actor = tested.policy.actor
-
     def precisely(obs: Floats) -> Floats:
-        return actor.in_env_units(actor.unit_action(obs.astype(float)))
+        return tested.policy.act(obs.astype(float))
 
     with contextlib.closing(setup.make()) as env:
         try:
@@ -97,7 +97,9 @@ def _linearise(
         if found := find_equilibrium(plant, precisely):
             details = {
                 "equilibrium": found.as_data(plant.size),
-                "recovery": recovery_map(setup, plant, tested.policy, found.point, claim, limit),
+                "recovery": recovery_map(
+                    setup, plant, tested.policy.act, found.point, claim, limit
+                ),
             }
     return verdict.on_equilibrium(found), found, details
 

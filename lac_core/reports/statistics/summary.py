@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lac_core.config.algorithms import traits
 from lac_core.config.presets import short_env
 from lac_core.errors import StoreError
 from lac_core.reports.statistics.convergence import (
@@ -147,7 +148,7 @@ def condition_statistics(
     done = [{**absent, **result.series} for result in results if result.state is State.DONE]
     failed = sum(result.state is State.FAILED for result in results)
     costs = [series["test_cost"] for series in done]
-    lambdas = [s["lambda"] for s in done if results[0].run.settings["algo"] != "sac"]
+    lambdas = [s["lambda"] for s in done if traits(results[0].run.settings["algo"]).has_multiplier]
     failures = sum(np.nansum(series["test_failures"][-window:]) for series in done)
     tests = sum(np.isfinite(series[-window:]).sum() for series in costs)
     return {

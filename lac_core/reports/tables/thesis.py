@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lac_core.config.algorithms import traits
 from lac_core.config.plan import make_plan
 from lac_core.config.schema import completed
 from lac_core.reports.statistics.convergence import Spread
@@ -41,12 +42,13 @@ def thesis_result(settings: Mapping[str, Any]) -> ThesisResult | None:
     if not task or settings.get("env_kwargs") or settings.get("max_episode_steps") != "auto":
         return None
     costs = _rows("cost")
-    if settings["algo"] == "sac":
+    algo = settings["algo"]
+    if not traits(algo).has_multiplier:
         critic = str(settings.get("critic")).strip("[]").replace(", ", "-")
-        row = costs.get((task, "sac", critic)) or costs.get((task, "sac", _USUAL_SAC_CRITIC))
+        row = costs.get((task, algo, critic)) or costs.get((task, algo, _USUAL_SAC_CRITIC))
     else:
         task += "-inf" if task == "fetch" and settings.get("horizon") == "inf" else ""
-        row = costs.get((task, settings["algo"], str(settings.get("alpha3"))))
+        row = costs.get((task, algo, str(settings.get("alpha3"))))
     if row is None:
         return None
     preset = f"{task}-sac" if row["critic"] else f"{task}-alpha{row['alpha3']}"

@@ -1,4 +1,3 @@
-import dataclasses
 import os
 import sys
 
@@ -7,24 +6,26 @@ import onnxruntime
 import pytest
 
 import lac_core
-from evidence.workshop import GRN, make_run, random_network
-from lac_core.evidence import onnx_export
+from evidence.workshop import GRN, make_run, random_network, with_relus
+from lac_core.controllers.trained import trained_policy
+from lac_core.networks import onnx_model
+from lac_core.networks.layers import Normalise
+from lac_core.plants.spaces import ActionBox, Numbers
 from lac_core.store.policy import save_policy
 
 
 @pytest.fixture
 def run(tmp_path):
-    rng = np.random.default_rng(0)
-    run = make_run(tmp_path / "runs", GRN, actor=random_network([8, 32, 32, 6], rng))
-    policy = lac_core.load_policy(run)
-    scaling = {
-        "obs_offset": np.float32(rng.normal(5, 3, (1, 8))),
-        "obs_scale": np.float32(rng.uniform(0.1, 3, (1, 8))),
-        "action_low": np.float32([-3, 0, 10]),
-        "action_high": np.float32([1, 0.1, 90]),
-    }
-    actor = dataclasses.replace(policy.actor, **scaling)
-    save_policy(run.path, dataclasses.replace(policy, actor=actor))
+    rng, run = np.random.default_rng(0), make_run(tmp_path / "runs", GRN)
+    policy = trained_policy(
+        Normalise(np.float32(rng.normal(5, 3, 8)), np.float32(rng.uniform(0.1, 3, 8))),
+        with_relus(random_network([8, 32, 32, 6], rng))[:-1],
+        [],
+        Numbers([8]),
+        ActionBox([3], [-3, 0, 10], [1, 0.1, 90], "float64"),
+        critics_see_env_units=False,
+    )
+    save_policy(run.path, policy)
     return run
 
 
@@ -41,8 +42,7 @@ def test_one_file_acts_as_the_policy_at_any_batch_size(run, tmp_path):
 
 
 def test_a_model_that_disagrees_is_not_written(run, tmp_path, monkeypatch):
-    operations = onnx_export._operations
-    monkeypatch.setattr(onnx_export, "_operations", lambda actor: operations(actor)[1:])
+    monkeypatch.setitem(onnx_model._RULES, Normalise, lambda graph, layer, x: x)
     with pytest.raises(lac_core.LacError, match="was not written"):
         lac_core.export(run, tmp_path / "policy.onnx")
     assert not list(tmp_path.glob("*onnx*"))

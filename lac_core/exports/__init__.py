@@ -1,0 +1,1 @@
+"""Write a run's controller as a file that needs no Python."""
