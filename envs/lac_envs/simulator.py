@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+from bisect import bisect_right
 from types import ModuleType
 from typing import Any
 
@@ -47,8 +48,16 @@ def check_sound(model: Any, data: Any) -> None:
     counts = data.warning.number.tolist()
     for warning, quantity in _BLOW_UPS.items():
         if counts[warning]:
-            joint = model.joint(int(model.dof_jntid[data.warning.lastinfo[warning]])).name
+            joint = _joint_at(model, quantity, int(data.warning.lastinfo[warning]))
             raise UnstableSimulationError(
-                f"the simulation blew up: the {quantity} of joint {joint!r} is NaN, infinite or "
+                f"the simulation blew up: the {quantity} of joint {joint} is NaN, infinite or "
                 "huge; reset the environment, and check the actions and parameters"
             )
+
+
+def _joint_at(model: Any, quantity: str, index: int) -> str:
+    """The joint's name, or its number. Free and ball joints have more positions than speeds."""
+    first_entries = model.jnt_qposadr if quantity == "position" else model.jnt_dofadr
+    number = bisect_right(first_entries.tolist(), index) - 1
+    name = model.joint(number).name
+    return repr(name) if name else str(number)
