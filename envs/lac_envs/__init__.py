@@ -2,6 +2,10 @@
 
 from gymnasium.envs.registration import register
 
+from lac_envs.revisions import REVISIONS
+
+__all__ = ["REVISIONS"]
+
 # String entry points keep simulators unloaded until an environment is made.
 register("lac/CartPole-v0", "lac_envs.cartpole:CartPoleEnv", max_episode_steps=250)
 register("lac/GRN-v0", "lac_envs.grn:GRNEnv", max_episode_steps=400)
