@@ -9,7 +9,7 @@ import numpy as np
 
 import lac_envs  # noqa: F401  (registers lac/…)
 from lac_envs.conventions import Float64
-from lac_envs.panda.env import PandaEnv
+from lac_envs.mujoco.panda.env import PandaEnv
 from lac_envs.simulator import mujoco
 
 TARGET_RATIO = 1.5

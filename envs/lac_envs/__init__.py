@@ -6,28 +6,25 @@ from lac_envs.revisions import REVISIONS
 
 __all__ = ["REVISIONS"]
 
-# String entry points keep simulators unloaded until an environment is made.
-register("lac/CartPole-v0", "lac_envs.cartpole:CartPoleEnv", max_episode_steps=250)
-register("lac/GRN-v0", "lac_envs.grn:GRNEnv", max_episode_steps=400)
-register("lac/CompGRN-v0", "lac_envs.grn:CompGRNEnv", max_episode_steps=400)
-register("lac/FetchReach-v0", "lac_envs.fetch:FetchReachEnv", max_episode_steps=200)
-register("lac/PandaReach-v0", "lac_envs.panda.tasks:PandaReachEnv", max_episode_steps=500)
-register("lac/PandaTrack-v0", "lac_envs.panda.tasks:PandaTrackEnv", max_episode_steps=1000)
-register(
-    "lac/CartPoleTracking-v0",
-    "lac_envs.cartpole_tracking:CartPoleTrackingEnv",
-    max_episode_steps=250,
-)
-register("lac/Ex3EKF-v0", "lac_envs.ekf:Ex3EKFEnv", max_episode_steps=400)
+
+def _register(name: str, entry_point: str, steps: int, **keywords: str) -> None:
+    # String entry points keep simulators unloaded until an environment is made.
+    register(f"lac/{name}-v0", f"lac_envs.{entry_point}", max_episode_steps=steps, kwargs=keywords)
+
+
+_register("CartPole", "cartpole:CartPoleEnv", 250)
+_register("GRN", "grn:GRNEnv", 400)
+_register("CompGRN", "grn:CompGRNEnv", 400)
+_register("FetchReach", "mujoco.fetch:FetchReachEnv", 200)
+_register("PandaReach", "mujoco.panda.tasks:PandaReachEnv", 500)
+_register("PandaTrack", "mujoco.panda.tasks:PandaTrackEnv", 1000)
+_register("CartPoleTracking", "cartpole_tracking:CartPoleTrackingEnv", 250)
+_register("Ex3EKF", "ekf:Ex3EKFEnv", 400)
 for _body in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "Swimmer", "Walker2d"):
-    register(
-        f"lac/{_body}-v0",
-        "lac_envs.locomotion:LocomotionEnv",
-        max_episode_steps=200 if _body == "HalfCheetah" else 250,
-        kwargs={"body": _body},
-    )
-register("lac/Minitaur-v0", "lac_envs.minitaur.env:MinitaurEnv", max_episode_steps=500)
+    _steps = 200 if _body == "HalfCheetah" else 250
+    _register(_body, "mujoco.locomotion:LocomotionEnv", _steps, body=_body)
+_register("Minitaur", "bullet.minitaur.env:MinitaurEnv", 500)
 for _task in ("Hover", "Tracking", "Waypoints"):
-    register(f"lac/Quad{_task}-v0", f"lac_envs.quadrotor.tasks:{_task}Env", max_episode_steps=400)
+    _register(f"Quad{_task}", f"bullet.quadrotor.tasks:{_task}Env", 400)
 for _task in ("Push", "Slide", "PickAndPlace"):
-    register(f"lac/Panda{_task}-v0", f"lac_envs.panda.objects:{_task}Env", max_episode_steps=1000)
+    _register(f"Panda{_task}", f"mujoco.panda.objects:{_task}Env", 1000)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lac_core.plants.make import make_env
 from lac_core.store.run import Run
 from lac_envs.conventions import Float64
-from lac_envs.panda.env import PandaEnv
+from lac_envs.mujoco.panda.env import PandaEnv
 from lac_envs.simulator import mujoco
 
 #: rad/s, of the critically damped pull towards home in the motions that leave the tip alone.

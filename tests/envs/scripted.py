@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lac_envs.panda import table
+from lac_envs.mujoco.panda import table
 from lac_envs.simulator import mujoco
 
 STIFFNESS, DAMPING, GRAVITY = 400.0, 40.0, 9.81

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from envs.making import FURTHER, make
-from lac_envs.panda import table
+from lac_envs.mujoco.panda import table
 
 NAMES = "CartPoleTracking Ex3EKF Ant Hopper Humanoid Walker2d Minitaur QuadHover QuadWaypoints"
 

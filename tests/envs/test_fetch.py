@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lac_envs.fetch import FetchReachEnv
+from lac_envs.mujoco.fetch import FetchReachEnv
 from lac_envs.simulator import UnstableSimulationError
 
 START = [1.3418, 0.7491, 0.5347]

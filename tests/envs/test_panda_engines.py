@@ -6,7 +6,7 @@ import pytest
 
 import lac_envs  # noqa: F401
 
-pytest.importorskip("lac_envs.panda.bullet", exc_type=ImportError)
+pytest.importorskip("lac_envs.mujoco.panda.bullet", exc_type=ImportError)
 
 
 def motion(engine, **keywords):

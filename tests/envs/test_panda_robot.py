@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import lac_envs  # noqa: F401
-from lac_envs.panda.arm import Arm
-from lac_envs.panda.model import Joints, compiled
-from lac_envs.panda.settings import Robot
+from lac_envs.mujoco.panda.arm import Arm
+from lac_envs.mujoco.panda.model import Joints, compiled
+from lac_envs.mujoco.panda.settings import Robot
 from lac_envs.simulator import UnstableSimulationError, mujoco
 
 # The check values were computed from MuJoCo Menagerie's Panda (Apache-2.0), with g = 9.81.

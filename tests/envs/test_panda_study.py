@@ -46,7 +46,7 @@ def test_a_short_training_beats_giving_no_torque(run):
 
 
 def test_a_policy_is_measured_in_every_case_and_in_both_engines(run):
-    pytest.importorskip("lac_envs.panda.bullet", exc_type=ImportError)
+    pytest.importorskip("lac_envs.mujoco.panda.bullet", exc_type=ImportError)
     task = dataclasses.replace(REACH, protocols=("panda-payload", "panda-engines"))
     rows = experiments.robustness(task, [run], episodes=2)
     costs = {row["case"]: row["cost"] for row in rows}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lac_envs  # noqa: F401
-from lac_envs.panda.settings import PandaReach, PandaTrack
+from lac_envs.mujoco.panda.settings import PandaReach, PandaTrack
 
 REACH, TRACK = "lac/PandaReach-v0", "lac/PandaTrack-v0"
 STILL = np.zeros(4)

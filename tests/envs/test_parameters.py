@@ -7,8 +7,8 @@ import pytest
 
 import lac_envs  # noqa: F401
 from lac_envs.cartpole import CartPole
-from lac_envs.fetch import FetchReach
 from lac_envs.grn import GRN, CompGRN
+from lac_envs.mujoco.fetch import FetchReach
 
 PLANTS = {
     "lac/CartPole-v0": CartPole,

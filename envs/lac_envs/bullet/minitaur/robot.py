@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lac_envs.bullet import Client, bullet
+from lac_envs.bullet.client import Client, bullet
 from lac_envs.conventions import Float64, within
 
 PHYSICS_DT, GRAVITY, SOLVER_ITERATIONS = 0.002, 10.0, 60

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from lac_envs.geometry import Point, Polyline, Scene, rectangle
-from lac_envs.panda.arm import Arm
+from lac_envs.mujoco.panda.arm import Arm
 
 X_LIMITS, Y_LIMITS = (-0.35, 0.95), (-0.05, 0.95)
 #: Where a metre along y goes on the page.

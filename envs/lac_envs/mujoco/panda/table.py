@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from lac_envs.panda.model import specified
-from lac_envs.panda.settings import Robot
+from lac_envs.mujoco.panda.model import specified
+from lac_envs.mujoco.panda.settings import Robot
 from lac_envs.simulator import mujoco
 
 TABLE_FRONT, TABLE_WIDTH, TABLE_HEIGHT = 0.1735, 0.642, 0.42

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from lac_envs.panda.env import PandaEnv, Vector
-from lac_envs.panda.settings import PandaReach, PandaTrack
+from lac_envs.mujoco.panda.env import PandaEnv, Vector
+from lac_envs.mujoco.panda.settings import PandaReach, PandaTrack
 
 PATH_POINTS = 48
 

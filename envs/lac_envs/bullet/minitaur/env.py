@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium.spaces import Box
 
+from lac_envs.bullet.minitaur.robot import PHYSICS_DT, START_ANGLE, Condition, Robot
 from lac_envs.conventions import Float64
 from lac_envs.geometry import Scene
-from lac_envs.minitaur.robot import PHYSICS_DT, START_ANGLE, Condition, Robot
 from lac_envs.parameters import non_negative
 from lac_envs.speed import KICK_SPEED, SpeedEnv, SpeedTask, following
 

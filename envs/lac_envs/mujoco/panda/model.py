@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lac_envs.conventions import Float64
-from lac_envs.panda.settings import Robot
+from lac_envs.mujoco.panda.settings import Robot
 from lac_envs.simulator import mujoco
 
 JOINTS = tuple(f"joint{number}" for number in range(1, 8))

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from lac_envs.bullet import Client, bullet
+from lac_envs.bullet.client import Client, bullet
 from lac_envs.parameters import Parameters, non_negative, positive
 
 PHYSICS_RATE, PHYSICS_STEPS_PER_LOOP, GRAVITY = 240, 2, 9.81

@@ -6,8 +6,8 @@ from operator import mul
 import numpy as np
 
 from lac_envs.conventions import Float64
-from lac_envs.panda.model import Joints
-from lac_envs.panda.settings import StrainWeights
+from lac_envs.mujoco.panda.model import Joints
+from lac_envs.mujoco.panda.settings import StrainWeights
 
 #: Cost is added beyond these shares of a joint's speed limit, and of half its range.
 FREE_SPEED, FREE_RANGE = 0.5, 0.7

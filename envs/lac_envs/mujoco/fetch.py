@@ -124,7 +124,7 @@ def _side_view(position: Float64) -> Point:
 @cache
 def _settled_robot() -> tuple[Any, Float64, Float64]:
     """The model, shared by all environments, and the joint state that starts every episode."""
-    model = mujoco.MjModel.from_xml_string(files("lac_envs").joinpath("fetch.xml").read_text())
+    model = mujoco.MjModel.from_xml_string(files(__package__).joinpath("fetch.xml").read_text())
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     data.mocap_pos[0] = data.site("grip").xpos + START_OFFSET

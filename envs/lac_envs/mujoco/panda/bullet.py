@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lac_envs.bullet import Client, bullet
+from lac_envs.bullet.client import Client, bullet
 from lac_envs.conventions import Float64, UnstableSimulationError, within
-from lac_envs.panda.arm import Arm
-from lac_envs.panda.model import compiled, nominal
-from lac_envs.panda.settings import Robot
-from lac_envs.panda.urdf import to_urdf
+from lac_envs.mujoco.panda.arm import Arm
+from lac_envs.mujoco.panda.model import compiled, nominal
+from lac_envs.mujoco.panda.settings import Robot
+from lac_envs.mujoco.panda.urdf import to_urdf
 
 #: N m: more than the gear between a joint and its rotor ever has to carry.
 RIGID = 1e6

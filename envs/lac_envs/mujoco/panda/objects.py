@@ -10,11 +10,11 @@ from gymnasium.spaces import Box
 from lac_envs.charged import ChargedEnv, Task
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Polyline, Scene, rectangle
-from lac_envs.panda import table
-from lac_envs.panda.arm import Arm
-from lac_envs.panda.drawing import draw, on_page
-from lac_envs.panda.settings import Robot, StrainWeights
-from lac_envs.panda.strain import Strain
+from lac_envs.mujoco.panda import table
+from lac_envs.mujoco.panda.arm import Arm
+from lac_envs.mujoco.panda.drawing import draw, on_page
+from lac_envs.mujoco.panda.settings import Robot, StrainWeights
+from lac_envs.mujoco.panda.strain import Strain
 from lac_envs.parameters import non_negative, positive, share
 from lac_envs.simulated import Reading
 

@@ -9,12 +9,8 @@ from typing import TypeVar
 import numpy as np
 from gymnasium.spaces import Box
 
-from lac_envs.bullet import bullet
-from lac_envs.charged import ChargedEnv, Task
-from lac_envs.conventions import Float64, tracking_info
-from lac_envs.geometry import Polyline, Scene, rectangle
-from lac_envs.parameters import non_negative, positive
-from lac_envs.quadrotor.crazyflie import (
+from lac_envs.bullet.client import bullet
+from lac_envs.bullet.quadrotor.crazyflie import (
     ARM,
     PHYSICS_RATE,
     PHYSICS_STEPS_PER_LOOP,
@@ -22,6 +18,10 @@ from lac_envs.quadrotor.crazyflie import (
     Crazyflie,
     Vector,
 )
+from lac_envs.charged import ChargedEnv, Task
+from lac_envs.conventions import Float64, tracking_info
+from lac_envs.geometry import Polyline, Scene, rectangle
+from lac_envs.parameters import non_negative, positive
 from lac_envs.simulated import Reading
 
 HOME, MAX_RATE, MAX_THROTTLE, KICK_SPEED = (0.0, 0.0, 1.0), math.pi, 0.8, 1.0

@@ -11,12 +11,12 @@ from gymnasium.spaces import Box
 
 from lac_envs.conventions import Float64, failure_price, tracking_info
 from lac_envs.geometry import Scene
-from lac_envs.panda.arm import Arm
-from lac_envs.panda.disturbances import Disturbances
-from lac_envs.panda.drawing import draw
-from lac_envs.panda.model import compiled, robot_of
-from lac_envs.panda.settings import Panda
-from lac_envs.panda.strain import Strain
+from lac_envs.mujoco.panda.arm import Arm
+from lac_envs.mujoco.panda.disturbances import Disturbances
+from lac_envs.mujoco.panda.drawing import draw
+from lac_envs.mujoco.panda.model import compiled, robot_of
+from lac_envs.mujoco.panda.settings import Panda
+from lac_envs.mujoco.panda.strain import Strain
 from lac_envs.simulated import Reading, SimulatedEnv
 
 TRAIL_SECONDS = 2.0
@@ -112,7 +112,7 @@ class PandaEnv(SimulatedEnv[PlantT]):
 
 def _make_arm(plant: Panda) -> Arm:
     if plant.engine == "pybullet":
-        from lac_envs.panda.bullet import BulletArm
+        from lac_envs.mujoco.panda.bullet import BulletArm
 
         return BulletArm(robot_of(plant))
     return Arm(compiled(robot_of(plant)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lac_envs.conventions import Float64
-from lac_envs.panda.model import Joints
+from lac_envs.mujoco.panda.model import Joints
 from lac_envs.simulator import mujoco, simulate
 
 #: A knock adds this share of its speed limit to the joint that it moves most.

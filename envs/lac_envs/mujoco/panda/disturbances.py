@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 
 from lac_envs.conventions import Float64
-from lac_envs.panda.arm import Arm
-from lac_envs.panda.settings import Panda
+from lac_envs.mujoco.panda.arm import Arm
+from lac_envs.mujoco.panda.settings import Panda
 
 
 class Disturbances:
