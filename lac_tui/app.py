@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,11 +18,10 @@ from textual.screen import Screen
 
 from lac_core.reports.groups import Overview
 from lac_core.reports.monitor import Monitor
-from lac_core.reports.tables.formats import printable
 from lac_tui import themes, tree
-from lac_tui.background import Command, in_thread
+from lac_tui.background import in_thread
+from lac_tui.base_app import BaseApp
 from lac_tui.screens.page import PAGES, Page
-from lac_tui.type_ahead import TypeAheadApp
 
 POLL_SECONDS = 1.0
 
@@ -53,7 +52,7 @@ class Looked(Message):
         self.overview = overview
 
 
-class LacApp(TypeAheadApp):
+class LacApp(BaseApp):
     TITLE = "lac"
     CSS_PATH = "app.tcss"
     MODES: ClassVar = {module: _page(module) for module in PAGES}
@@ -67,12 +66,7 @@ class LacApp(TypeAheadApp):
 
     def __init__(self, root: Path, theme: str | None = None) -> None:
         # Otherwise NO_COLOR turns the terminal's own colours into black on black.
-        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
-        self.root = root
-        self.overview = Overview()
-        #: What the dashboard's cursor is on. The other pages start from it.
-        self.selection: tree.Node | None = None
-        self._look_again = threading.Event()
+        super().__init__(root, ansi_color="NO_COLOR" in os.environ or None)
         self._has_loaded, self._styled_for = False, ""
         self.animation_level = "none"
         self.register_theme(themes.DARK)
@@ -88,11 +82,6 @@ class LacApp(TypeAheadApp):
         await self.switch_mode("dashboard")
         self.call_after_refresh(threading.Thread(target=self._follow, daemon=True).start)
 
-    @property
-    def is_closing(self) -> bool:
-        """From then on, a page may lack any of its widgets."""
-        return not self.is_running or self.return_code is not None
-
     def on_unmount(self) -> None:
         self.look_again()
 
@@ -106,10 +95,6 @@ class LacApp(TypeAheadApp):
         # Textual holds back a new page for 50 ms.
         super().delay_update(delay)
 
-    def look_again(self) -> None:
-        """Read the run folder now, as after changing it."""
-        self._look_again.set()
-
     def _follow(self) -> None:
         # Now, while there is nothing on the screen that a key could act on.
         for module in (
@@ -118,7 +103,7 @@ class LacApp(TypeAheadApp):
             "lac_core.reports.tables.thesis",
         ):
             import_module(module)
-        monitor, complaint = Monitor(self.root, self.give_way), ""
+        monitor, last_complaint = Monitor(self.root, self.give_way), ""
         while not self.is_closing:
             self._look_again.clear()
             try:
@@ -128,8 +113,10 @@ class LacApp(TypeAheadApp):
                         _ = group.so_far, group.thesis
                     self.post_message(Looked(overview))
             except Exception as error:
-                if complaint != (complaint := f"Cannot read {self.root}: {error!r}"):
+                complaint = f"Cannot read {self.root}: {error!r}"
+                if complaint != last_complaint:
                     self.tell(complaint, failed=True)
+                last_complaint = complaint
             self._look_again.wait(POLL_SECONDS)
 
     def on_looked(self, message: Looked) -> None:
@@ -150,31 +137,6 @@ class LacApp(TypeAheadApp):
             await in_thread(self.give_way)
             if not self.is_closing:
                 await self._init_mode(name)
-
-    def tell(self, text: str, failed: bool = False) -> None:
-        lines = "\n".join(map(printable, text.splitlines()[-8:]))
-        if failed:
-            self.notify(lines, severity="error", timeout=12, markup=False)
-        else:
-            self.notify(lines, timeout=4, markup=False)
-
-    @work
-    async def start_training(self, arguments: Sequence[str], experiment: str | None = None) -> None:
-        """`lac run` or `lac resume`, detached. The dashboard then moves to `experiment`."""
-        outcome = await Command([*arguments, "--detach"]).outcome()
-        self.look_again()
-        # The last line tells how to watch from a shell.
-        said = outcome.messages[:-1] if outcome.succeeded else outcome.messages
-        self.tell("\n".join(said), failed=not outcome.succeeded)
-        if outcome.succeeded and experiment:
-            await self.reveal((experiment,))
-
-    async def open_page(self, name: str) -> Any:
-        await self.switch_mode(name)
-        return self.get_screen_stack(name)[0]
-
-    async def reveal(self, key: tuple[str, ...]) -> None:
-        (await self.open_page("dashboard")).reveal(key)
 
     def action_switch_theme(self) -> None:
         if not self.no_color:

@@ -8,11 +8,11 @@ from rich.text import Text
 
 from lac_core.reports.groups import Group
 from lac_core.reports.plots.terminal_plot import Look
-from lac_core.reports.tables.formats import Row
+from lac_core.reports.tables.formats import Row, count
 from lac_core.store.run import LOG, Run
 from lac_core.store.status import State
 from lac_tui.figures import Entry
-from lac_tui.widgets.words import count, plain
+from lac_tui.widgets.words import plain
 
 _LOG_BYTES = 40_000
 

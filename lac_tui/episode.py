@@ -7,17 +7,17 @@ from rich.text import Text
 
 from lac_core.config.algorithms import traits
 from lac_core.evidence.playback import Frame
+from lac_core.reports.plots.charts import Lines
 from lac_core.reports.plots.terminal_plot import Curve
+from lac_core.reports.tables.formats import number
 from lac_core.store.run import Run
-from lac_tui.figures import figure
-from lac_tui.widgets.chart import Plot
 
 #: A longer episode scrolls.
 _STEPS_IN_VIEW = 500
 _MOST_ACTIONS = 8
 
 
-def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Plot]:
+def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Lines]:
     """By the id of the chart that shows each."""
     frames = frames[-_STEPS_IN_VIEW:]
     steps = np.array([frame.step for frame in frames], float)
@@ -31,7 +31,8 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Plot]:
     for index, y in enumerate(signals):
         name = f"signal {index + 1}" if len(signals) > 1 else "signal"
         tracked.append(Curve(steps, y, label=name, colour=index + 1 if index else 0))
-    if len(signals) and len(kicks := np.flatnonzero([frame.kicked for frame in frames])):
+    if len(signals):
+        kicks = np.flatnonzero([frame.kicked for frame in frames])
         tracked += [Curve(steps[[k]], signals[0][[k]], colour=7) for k in kicks[-20:]]
 
     actions = _columns([frame.action for frame in frames])[:_MOST_ACTIONS]
@@ -39,12 +40,16 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Plot]:
     has_critic = traits(run.settings["algo"]).has_lyapunov
     values = np.array([f.lyapunov if has_critic else f.cost for f in frames], float)
     return {
-        "signal": Plot("tracking" if len(references) else "observation", tracked, x_limits=limits),
-        "action": Plot("action", [Curve(steps, y) for y in actions], x_limits=limits, y_limits=box),
-        "lyapunov": Plot(
+        "signal": Lines(
+            "tracking" if len(references) else "observation", curves=tracked, x_limits=limits
+        ),
+        "action": Lines(
+            "action", curves=[Curve(steps, y) for y in actions], x_limits=limits, y_limits=box
+        ),
+        "lyapunov": Lines(
             "L(s)" if has_critic else "cost",
-            [Curve(steps, values, colour=2)],
-            "" if has_critic else "SAC has no L",
+            curves=[Curve(steps, values, colour=2)],
+            note="" if has_critic else "SAC has no L",
             log=True,
             x_limits=limits,
         ),
@@ -54,8 +59,9 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Plot]:
 def status(run: Run, frames: Sequence[Frame]) -> Text:
     last = frames[-1]
     total = float(np.nansum(np.array([frame.cost for frame in frames], float)))
-    parts = [f"step {last.step}/{run.plant.episode_steps}", f"cost {figure(total)}"]
-    parts += [f"L {figure(last.lyapunov)}"] * (last.lyapunov is not None)
+    parts = [f"step {last.step}/{run.plant.episode_steps}", f"cost {number(total, aligned=True)}"]
+    if last.lyapunov is not None:
+        parts.append(f"L {number(last.lyapunov, aligned=True)}")
     kicks = [frame.step for frame in frames if frame.kicked]
     return Text(" · ".join(parts + [f"kick at {step}" for step in kicks[-1:]]))
 

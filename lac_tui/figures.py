@@ -4,16 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from lac_core.config.algorithms import traits
 from lac_core.reports.groups import Group
-from lac_core.reports.plots.axis import short_number
+from lac_core.reports.plots.charts import Lines
 from lac_core.reports.plots.terminal_plot import Curve, Look
 from lac_core.reports.statistics.convergence import SMOOTHING_EPOCHS
 from lac_core.reports.statistics.curves import Band
 from lac_core.reports.tables.formats import Row, number
-from lac_tui.widgets.chart import Plot
 from lac_tui.widgets.table import Cell, Column
 
 METRICS = {
@@ -74,7 +71,8 @@ class Display:
     smoothing: int = 1
 
     def with_log_toggled(self, index: int) -> "Display":
-        return replace(self, logs=(self.logs[0] ^ (index == 0), self.logs[1] ^ (index == 1)))
+        first, second = self.logs
+        return replace(self, logs=(first, not second) if index else (not first, second))
 
     def with_next_smoothing(self) -> "Display":
         index = (_SMOOTHINGS.index(self.smoothing) + 1) % len(_SMOOTHINGS)
@@ -91,7 +89,7 @@ class Display:
     def band(self, entry: Entry, metric: str) -> Band:
         return entry.group.band(metric, self.smoothing)
 
-    def plot(self, index: int, entries: Sequence[Entry], when_empty: str) -> Plot:
+    def plot(self, index: int, entries: Sequence[Entry], when_empty: str) -> Lines:
         metric = self.metric(index, entries)
         curves = [curve(self.band(entry, metric), entry.colour) for entry in entries]
         notes = ["mean, 95 %"] if any(len(e.group.results) > 1 for e in entries) else []
@@ -100,7 +98,14 @@ class Display:
         log = self.logs[index]
         # λ lies between 0 and 1, and a close-up of it at 1 would look like a change.
         limits = (0.0, 1.0) if metric == "lambda" and not log else None
-        return Plot(title, curves, " · ".join(notes), when_empty, log, y_limits=limits)
+        return Lines(
+            title,
+            curves=curves,
+            y_limits=limits,
+            log=log,
+            note=" · ".join(notes),
+            when_empty=when_empty,
+        )
 
 
 def metric_name(metric: str) -> str:
@@ -111,14 +116,6 @@ def curve(band: Band, colour: int, label: str = "", points: bool = False) -> Cur
     return Curve(band.x, band.mean, band.low, band.high, label, colour, points)
 
 
-def figure(value: float | None) -> str:
-    if value is None or np.isnan(value):
-        return "-"
-    if 0.01 <= abs(value) < 1000:
-        return f"{value:#.{4 if abs(value) >= 1 else 3}g}".rstrip(".")
-    return number(value) if 1000 <= abs(value) < 1e7 else short_number(value, 2)
-
-
 def statistics_cells(group: Group, row: Row) -> tuple[Cell | str, ...]:
     seeds, total = row["seeds"], len(group.results)
     count = f"{'~' if row.get('provisional') else ''}{seeds}{'' if seeds == total else f'/{total}'}"
@@ -127,11 +124,11 @@ def statistics_cells(group: Group, row: Row) -> tuple[Cell | str, ...]:
     thesis = group.thesis
     return (
         Cell(count, "red" if row["failed"] else ""),
-        Cell(figure(row["cost_mean"]), "bold"),
-        *(figure(row[name]) for name in ("cost_sd", "cost_min", "cost_max")),
+        Cell(number(row["cost_mean"], aligned=True), "bold"),
+        *(number(row[name], aligned=True) for name in ("cost_sd", "cost_min", "cost_max")),
         Cell(str(row["test_failures"]) if seeds else "-", "red" if row["test_failures"] else ""),
         "-" if epoch is None else f"{epoch:.0f}{share}",
-        figure(row["lambda_mean"]),
+        number(row["lambda_mean"], aligned=True),
         Cell(thesis_figure(thesis.cost.mean, thesis.cost.sd, thesis.same_settings), "dim")
         if thesis
         else "",
@@ -147,4 +144,5 @@ def reading(band: Band, epoch: int) -> tuple[str, str, str]:
     if not 1 <= epoch <= len(band.x):
         return "0", "-", ""
     _, mean, low, high, seeds = (float(values[epoch - 1]) for values in band)
-    return f"{seeds:.0f}", figure(mean), f"{figure(low)} to {figure(high)}" if seeds > 1 else ""
+    interval = " to ".join(number(bound, aligned=True) for bound in (low, high))
+    return f"{seeds:.0f}", number(mean, aligned=True), interval if seeds > 1 else ""

@@ -15,10 +15,11 @@ from lac_core.config.plan import Plan, make_plan
 from lac_core.config.presets import catalogue, load_preset, short_env
 from lac_core.config.request import Request, is_users_code, user_presets
 from lac_core.errors import UsageError
+from lac_core.reports.tables.formats import count
 from lac_core.reports.tables.thesis import thesis_result
 from lac_tui.figures import thesis_figure
 from lac_tui.widgets.table import Cell, Column, Line
-from lac_tui.widgets.words import count, plain
+from lac_tui.widgets.words import plain
 
 _OPTIONS = {
     "seeds": "Every condition is trained once with each seed: 1,2,3 or the range 1:10.",
@@ -146,7 +147,7 @@ def lines(review: Review) -> list[Line]:
         elif any(key.partition(".")[0] == name for key in swept):
             note = Cell("swept", "green")
         value = Cell(typed, "bold yellow") if typed else Cell(review.inherited.get(name, ""))
-        rows.append(Line(name, (Cell(name, "dim" * (name in review.unused)), value, note)))
+        rows.append(Line(name, (Cell(name, "dim" if name in review.unused else ""), value, note)))
     return rows
 
 

@@ -11,6 +11,18 @@ from textual.app import App
 from textual.theme import Theme
 
 from lac_core.reports.plots.terminal_plot import ON_DARK, ON_LIGHT, Look
+from lac_core.store.status import State
+
+#: The most pressing first.
+STATE_STYLES = {
+    State.RUNNING: "blue",
+    State.FAILED: "red",
+    State.CRASHED: "red",
+    State.QUEUED: "dim",
+    State.STOPPED: "yellow",
+    State.DONE: "green",
+    State.PRUNED: "dim",
+}
 
 
 def _theme(name: str, text: str, back: str, bar: str, cursor: str, faint: str) -> Theme:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from lac_core.reports.groups import Experiment, Group, Overview, Seen
 from lac_core.reports.tables.formats import duration
 from lac_core.store.status import State
+from lac_tui.themes import STATE_STYLES
 from lac_tui.widgets.table import Cell, Column, Line
 
 Key = tuple[str, ...]
@@ -18,16 +19,6 @@ COLUMNS = (
     Column("epoch", right=True, spare=2),
     Column("left", right=True),
 )
-#: The most pressing first.
-STATE_STYLES = {
-    State.RUNNING: "blue",
-    State.FAILED: "red",
-    State.CRASHED: "red",
-    State.QUEUED: "dim",
-    State.STOPPED: "yellow",
-    State.DONE: "green",
-    State.PRUNED: "dim",
-}
 _BAR_CELLS = 8
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from lac_core.reports.tables.formats import Format, Row, render
+from lac_core.reports.tables.formats import Format, Row, number, render
 from studies.bench import where
 
 
@@ -26,13 +26,9 @@ def column(rows: Sequence[Row], name: str, scale: float = 1) -> list[float]:
     return [scale * row[name] for row in rows]
 
 
-def short(value: float | np.floating | None, digits: int = 3) -> str | None:
-    return None if value is None else f"{float(f'{value:.{digits}g}'):g}"
-
-
 def with_sd(values: Sequence[float]) -> str:
     return plus_minus(np.mean(values), np.std(values, ddof=1) if len(values) > 1 else None)
 
 
 def plus_minus(mean: float | np.floating, sd: float | np.floating | None) -> str:
-    return f"{short(mean)}{'' if sd is None else f' ± {short(sd, 2)}'}"
+    return f"{number(mean, 3)}{'' if sd is None else f' ± {number(sd, 2)}'}"

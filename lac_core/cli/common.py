@@ -103,7 +103,3 @@ def find_runs(paths: Sequence[Path] | None) -> list["Run"]:
     for problem in unreadable.values():
         say(problem)
     return runs
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

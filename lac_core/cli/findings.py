@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from lac_core.cli.common import count, find_runs, say
+from lac_core.cli.common import find_runs, say
 from lac_core.errors import UsageError
-from lac_core.reports.tables.formats import Format, Row, printable
+from lac_core.reports.tables.formats import Format, Row, count, printable
 
 if TYPE_CHECKING:
     from lac_core.evidence.gathering import Gathering
@@ -92,9 +92,9 @@ class View:
         console = Console(width=shutil.get_terminal_size((100, 24)).columns, highlight=False)
         look = Look(monochrome=console.color_system is None or console.no_color)
         for index, group in enumerate(groups):
-            console.print(
-                *[""] * bool(index), terminal_view(group, self.pool, console.width, look), sep="\n"
-            )
+            if index:
+                console.print()
+            console.print(terminal_view(group, self.pool, console.width, look))
 
 
 @contextlib.contextmanager

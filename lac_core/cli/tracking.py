@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from lac_core.cli.common import DEFAULT_OUT, count, find_runs, say
+from lac_core.cli.common import DEFAULT_OUT, find_runs, say
 from lac_core.errors import UsageError, require_extra
+from lac_core.reports.tables.formats import count
 
 
 def track(

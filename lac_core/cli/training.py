@@ -15,13 +15,12 @@ from lac_core.cli.common import (
     PathsArgument,
     PresetOption,
     SetOption,
-    count,
     find_runs,
     say,
     show,
     show_table,
 )
-from lac_core.reports.tables.formats import Format, duration
+from lac_core.reports.tables.formats import Format, count, duration
 
 if TYPE_CHECKING:
     from lac_core.launch.launch import Launch

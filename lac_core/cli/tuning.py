@@ -66,7 +66,7 @@ def tune(
         interrupt_on_stop_signals()
         winner, rows = conduct(study, trials, at_once, resources, say)
     except KeyboardInterrupt:
-        jobs_go_on = " Submitted jobs go on until then, or until `lac stop`." * slurm
+        jobs_go_on = " Submitted jobs go on until then, or until `lac stop`." if slurm else ""
         say(f"Stopped. The same command goes on from here.{jobs_go_on}")
         raise typer.Exit(INTERRUPTED) from None
     finalists = [row for row in rows if row["state"] in ("winner", "finalist")]

@@ -79,7 +79,7 @@ def save(run: Run, findings: Findings) -> Path:
     with writing(folder):
         folder.mkdir(exist_ok=True)
     words = re.sub(r"[^\w.=+-]+", "_", findings.name, flags=re.ASCII)[:60]
-    path = folder / f"{findings.key}{'-' * bool(words)}{words}.json"
+    path = folder / (f"{findings.key}-{words}.json" if words else f"{findings.key}.json")
     content = {"format": FORMAT_VERSION, **vars(findings)}
     # JSON has no infinity, so it is written as the text "Infinity".
     write_whole(path, to_json(content, inf_nan_mode="strings") + b"\n")

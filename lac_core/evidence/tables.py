@@ -45,7 +45,7 @@ def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
     titles = Counter(run.title for run in runs)
     for run, names, group in zip(runs, condition_columns(runs), groups, strict=True):
         # An edited preset gives new conditions the old name.
-        title = run.title + f" ({run.condition})" * (titles[run.title] > 1)
+        title = f"{run.title} ({run.condition})" if titles[run.title] > 1 else run.title
         if pool:
             found.append(Series(names | {"seeds": len(group)}, title, _pooled(group), group))
         else:
@@ -100,11 +100,9 @@ def _with_interval(row: Row, name: str) -> Any:
         return f"{value:.5f}"
     if value is None or f"{name}_low" not in row:
         return value
-    return number(value) + ("" if None in (low, high) else f" [{short(low)}, {short(high)}]")
-
-
-def short(value: Any) -> str:
-    return number(float(f"{value:.3g}"))
+    return number(value) + (
+        "" if None in (low, high) else f" [{number(low, 3)}, {number(high, 3)}]"
+    )
 
 
 def notes(evidence: Sequence[Evidence]) -> list[str]:

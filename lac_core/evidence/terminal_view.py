@@ -15,7 +15,7 @@ from lac_core.evidence.charts import charts
 from lac_core.evidence.results import Evidence, Findings
 from lac_core.reports.plots.charts import Lines, Map, in_terminal
 from lac_core.reports.plots.terminal_plot import Look
-from lac_core.reports.tables.formats import Format, Row, printable, render
+from lac_core.reports.tables.formats import Format, Row, count, number, printable, render
 
 _PLOT_HEIGHT, _WIDEST_PLOT, _MOST_CURVES, _MOST_GRID_ROWS = 12, 100, 8, 24
 _VERDICT_STYLES = {"supported": "bold green", "refuted": "bold red", "inconclusive": "bold yellow"}
@@ -29,7 +29,9 @@ def terminal_view(
     findings, found = evidence[0].findings, tables.series(evidence, pool)
     axes = findings.details.get("axes", [])
     title = f"{findings.title}: {findings.rows[0]['episodes']:,} episodes a run"
-    parts: list[RenderableType] = [Text(printable(title + " and cell" * bool(axes)), "bold")]
+    if axes:
+        title += " and cell"
+    parts: list[RenderableType] = [Text(printable(title), "bold")]
     if findings.kind == "audit" and not pool:
         parts += [part for one in found for part in _reasons(one)]
     if len(axes) == 2 and len(findings.rows) > _MOST_GRID_ROWS:
@@ -54,7 +56,7 @@ def _adds_to_the_table(chart: Lines) -> bool:
 def _table(found: Sequence[tables.Series], findings: Findings, width: int) -> Iterator[Text]:
     """Of one condition."""
     seeds, axes = found[0].names.get("seeds"), findings.details.get("axes", [])
-    pooled = f", {seeds} seed{'s' * (seeds > 1)}" if seeds else ""
+    pooled = f", {count(seeds, 'seed')}" if seeds else ""
     yield Text(f"\n{printable(found[0].title)}{pooled}", "bold")
     rows = []
     for one in found:
@@ -81,10 +83,13 @@ def _reasons(one: tables.Series) -> Iterator[RenderableType]:
 def _observations(row: Row, details: dict[str, Any]) -> Iterator[str]:
     """What the audit measured besides its reasons."""
     if found := details.get("equilibrium"):
-        state, action = (", ".join(map(tables.short, found[key])) for key in ("state", "action"))
+        state, action = (
+            ", ".join(number(entry, 3) for entry in found[key]) for key in ("state", "action")
+        )
         yield f"The equilibrium lies at state ({state}), action ({action})."
     if row["recovered"] is not None:
         yield f"Of the starts on the map round it, {100 * row['recovered']:.0f} % recover."
     if row["l_over_c_min"] is not None:
-        span = f"{tables.short(row['l_over_c_min'])} to {tables.short(row['l_over_c_max'])}"
-        yield f"L rises on {100 * row['l_rises']:.3g} % of the steps, and L ÷ c runs from {span}."
+        span = f"{number(row['l_over_c_min'], 3)} to {number(row['l_over_c_max'], 3)}"
+        rises = number(100 * row["l_rises"], 3)
+        yield f"L rises on {rises} % of the steps, and L ÷ c runs from {span}."

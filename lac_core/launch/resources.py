@@ -48,7 +48,8 @@ class Slurm:
         if isinstance(request, bool):
             return cls() if request else None
         known = [each.name for each in fields(cls)]
-        for name in request.keys() - known:
+        if unknown := request.keys() - known:
+            name = min(unknown)
             raise UsageError(f"slurm takes {', '.join(known)}, not {name!r}.{suggest(name, known)}")
         return cls(**request)
 

@@ -53,7 +53,8 @@ def tune(
 def conduct(
     study: Study, trials: int, at_once: int | None, resources: Resources, say: Callable[[str], None]
 ) -> Tuned:
-    if not 1 <= trials <= (most := MAX_RUNS // len(study.seeds)):
+    most = MAX_RUNS // len(study.seeds)
+    if not 1 <= trials <= most:
         raise UsageError(f"--trials must be from 1 up to {most:,}, not {trials}.")
     if at_once is not None and at_once < 1:
         raise UsageError(f"--at-once must be at least 1, not {at_once}.")
@@ -116,10 +117,12 @@ def _row(study: Study, trial: Trial, fresh: Mapping[int, Score | None], has_won:
 
 def _news(trial: Trial, wanted: int) -> str:
     name = f"Trial {trial.number} of {wanted}" if trial.number else "Trial 0, the start"
+    if trial.fate is Fate.FAILED:
+        return f"{name}: failed. {trial.cause}"
     if not trial.score or trial.fate not in (Fate.DONE, Fate.PRUNED):
-        return f"{name}: {'failed. ' * (trial.fate is Fate.FAILED)}{trial.cause}"
+        return f"{name}: {trial.cause}"
     cost, failures, episodes = trial.score
-    failed = f", but {failures} of {episodes} test episodes failed" * bool(failures)
+    failed = f", but {failures} of {episodes} test episodes failed" if failures else ""
     pruned = f"pruned at {max(trial.reports)} %, with " if trial.fate is Fate.PRUNED else ""
     return f"{name}: {pruned}cost {number(cost)}{failed}."
 

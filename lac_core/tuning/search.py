@@ -64,7 +64,8 @@ class Search:
 
     def _ask(self) -> Trial:
         handle = self._optuna.ask(self._study.space.distributions)
-        self.trials.append(trial := Trial(len(self.trials), handle.params))
+        trial = Trial(len(self.trials), handle.params)
+        self.trials.append(trial)
         self._handles[trial.number] = handle
         return trial
 

@@ -77,7 +77,8 @@ def _is_range(table: Mapping[str, Any]) -> bool:
 
 def _range(name: str, entry: Mapping[str, Any]) -> BaseDistribution:
     kind = setting_kind(name)
-    for key in entry.keys() - _RANGE_KEYS:
+    if unknown := entry.keys() - _RANGE_KEYS:
+        key = min(unknown)
         raise UsageError(f"{name} has the key {key!r}.{suggest(key, _RANGE_KEYS)} {_EXAMPLE}")
     low, high, step = (entry.get(key) for key in _RANGE_KEYS[:3])
     numbers: list[Any] = [low, high] if step is None else [low, high, step]

@@ -10,6 +10,7 @@ from textual.binding import BindingType
 from textual.containers import Container, VerticalScroll
 
 from lac_core.reports.groups import Group
+from lac_core.reports.plots.charts import Lines
 from lac_core.reports.statistics.curves import against_setting, swept_settings
 from lac_core.reports.statistics.summary import DEFAULT_WINDOW, condition_columns
 from lac_core.reports.tables.formats import Row
@@ -28,7 +29,7 @@ from lac_tui.figures import (
 from lac_tui.screens.export import Export
 from lac_tui.screens.page import key
 from lac_tui.screens.plots import PLOT_KEYS, PlotPage
-from lac_tui.widgets.chart import Chart, Plot
+from lac_tui.widgets.chart import Chart
 from lac_tui.widgets.table import Cell, Column, Line, Table
 from lac_tui.widgets.words import Words
 
@@ -147,15 +148,15 @@ class ComparePage(PlotPage):
         swept = swept_settings(settings)
         rows = [group.statistics(_WINDOWS[self._window]) for group in groups]
         for index, (figure, title) in enumerate((("cost", "final cost"), ("lambda", "final λ"))):
-            plot = Plot(title, when_empty="Needs a swept number")
+            plot = Lines(title, when_empty="Needs a swept number")
             if swept:
                 setting = swept[self._setting % len(swept)]
                 bands = against_setting(settings, rows, setting, figure)
                 curves = [curve(b, i, name, True) for i, (name, b) in enumerate(bands.items())]
                 least, most = (pick(pick(b.x) for b in bands.values()) for pick in (min, max))
-                plot = Plot(
+                plot = Lines(
                     f"{title} by {setting.removeprefix('env_kwargs.')}",
-                    curves[:_MOST_CURVES],
+                    curves=curves[:_MOST_CURVES],
                     when_empty="No seed has finished",
                     log=self.choices.logs[index],
                     log_x=bool(least > 0 and most >= 30 * least),

@@ -14,6 +14,7 @@ from textual.containers import Container, Vertical
 
 from lac_core.errors import LacError
 from lac_core.reports.groups import Group
+from lac_core.reports.tables.formats import count
 from lac_core.store.status import State
 from lac_tui import descriptions, themes, tree
 from lac_tui.background import in_thread
@@ -23,7 +24,7 @@ from lac_tui.screens.plots import PLOT_KEYS, PlotPage
 from lac_tui.tree import Key, Node
 from lac_tui.widgets.chart import Chart
 from lac_tui.widgets.table import Cell, Column, Line, Table
-from lac_tui.widgets.words import Words, count, plain
+from lac_tui.widgets.words import Words, plain
 
 _RESUMABLE = (State.STOPPED, State.FAILED, State.CRASHED)
 
@@ -102,13 +103,15 @@ class DashboardPage(PlotPage):
     def _entries_of(self, node: Node) -> list[Entry]:
         conditions = node.conditions
         if node.seed:
-            others = [Entry("all seeds", conditions[0], 0)] * (len(conditions[0].members) > 1)
-            return [*others, Entry(node.name, node.group, 1)]
-        names = tree.labels(conditions) if conditions[1:] else [node.name]
+            seed = Entry(node.name, node.group, 1)
+            if len(conditions[0].members) == 1:
+                return [seed]
+            return [Entry("all seeds", conditions[0], 0), seed]
+        names = tree.labels(conditions) if len(conditions) > 1 else [node.name]
         named = list(zip(names, conditions, strict=True))
         if self._single_seeds:
             named = [
-                (f"{name if conditions[1:] else ''} seed {seen.run.seed}".strip(), seen.alone)
+                (f"{name if len(conditions) > 1 else ''} seed {seen.run.seed}".strip(), seen.alone)
                 for name, group in named
                 for seen in group.members
             ]
@@ -236,7 +239,8 @@ class DashboardPage(PlotPage):
         node, runs = self._node, self._node.group.runs
         what = count(len(runs), "run")
         details = f"{node.title}\n\nMetrics, policies and checkpoints go for good."
-        details += "\nTraining stops first." * any(state.live for state in node.group.states)
+        if any(state.live for state in node.group.states):
+            details += "\nTraining stops first."
 
         def delete() -> str:
             delete_runs(runs, self.lac.root)

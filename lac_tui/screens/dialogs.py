@@ -1,6 +1,6 @@
 """Small windows over a page: a question, a choice, a name, a document, the help."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from rich.table import Table as Grid
@@ -15,7 +15,6 @@ from textual.widgets import Button, Static
 
 from lac_core.errors import LacError
 from lac_core.reports.tables.formats import printable
-from lac_tui.screens.page import Page
 from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Column, Line, Table
 from lac_tui.widgets.words import Words, plain
@@ -146,17 +145,18 @@ class Help(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark,f1", "dismiss")]
     KEYS = "↑↓ scroll · esc close"
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, keys: Sequence[tuple[str, str]], about: str) -> None:
+        """`keys` holds each key as it is shown, and its meaning."""
         super().__init__("Help")
-        self._page = page
+        self._keys, self._about = keys, about
 
     def body(self) -> ComposeResult:
         keys = Grid.grid(padding=(0, 2))
-        for shown, binding, _ in self._page.commands(applicable_only=False):
-            keys.add_row(Text(shown, "bold yellow"), Text(binding.tooltip))
+        for shown, meaning in self._keys:
+            keys.add_row(Text(shown, "bold yellow"), Text(meaning))
         with VerticalScroll():
             yield Static(keys)
-            yield Static(plain(f"\n{self._page.ABOUT}\n\n{_EVERYWHERE}"))
+            yield Static(plain(f"\n{self._about}\n\n{_EVERYWHERE}"))
 
 
 _EVERYWHERE = (

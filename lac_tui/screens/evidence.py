@@ -16,6 +16,7 @@ from lac_core.config.request import is_users_code
 from lac_core.errors import UsageError
 from lac_core.evidence import results, tables
 from lac_core.evidence.results import Evidence
+from lac_core.reports.tables.formats import count
 from lac_core.store.run import Run
 from lac_tui import findings, themes
 from lac_tui.background import Command, in_thread
@@ -23,7 +24,7 @@ from lac_tui.screens.dialogs import Ask, Choose
 from lac_tui.screens.export import Export
 from lac_tui.screens.page import Page, key
 from lac_tui.widgets.table import Table
-from lac_tui.widgets.words import Words, count, plain
+from lac_tui.widgets.words import Words, plain
 
 _EXAMPLES = {
     "audit": "episodes=300 max_failure=0.05",
@@ -189,7 +190,8 @@ class EvidencePage(Page):
                 return
             words += [] if name == _OWN_PROTOCOL else ["--protocol", name]
         hint = f"Enter starts it. Settings and options are optional: {_EXAMPLES[kind]}"
-        hint += " --protocol FILE.toml" * (words == ["robust"])
+        if words == ["robust"]:
+            hint += " --protocol FILE.toml"
         if any(is_users_code(run.settings["env"]) for run in runs):
             hint += "\nThis runs the plant's own code."
         heading = f"lac {' '.join(words)}, on {count(len(runs), 'run')}"

@@ -14,13 +14,14 @@ from textual.containers import Container, Vertical
 
 from lac_core.config.request import Request
 from lac_core.errors import UsageError
+from lac_core.reports.tables.formats import count
 from lac_tui import form
 from lac_tui.background import Command, in_thread
 from lac_tui.screens.dialogs import Ask, Confirm, copy
 from lac_tui.screens.page import PAGE_KEYS, Page, key
 from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Table
-from lac_tui.widgets.words import Words, count, plain
+from lac_tui.widgets.words import Words, plain
 
 _TYPING_PAUSE = 0.4
 

@@ -1,7 +1,7 @@
 """What the five pages share: the bars, the keys that switch between them, and help."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -9,10 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from lac_tui.base_app import BaseApp
 from lac_tui.widgets.bars import KeyBar, TopBar
-
-if TYPE_CHECKING:
-    from lac_tui.app import LacApp
 
 #: Titles by module.
 PAGES = {
@@ -49,8 +47,8 @@ class Page(Screen[None]):
         self._styled_for = self.app.theme
 
     @property
-    def lac(self) -> "LacApp":
-        return cast("LacApp", self.app)
+    def lac(self) -> BaseApp:
+        return cast(BaseApp, self.app)
 
     @property
     def is_wide(self) -> bool:
@@ -108,4 +106,6 @@ class Page(Screen[None]):
     def action_help(self) -> None:
         from lac_tui.screens.dialogs import Help
 
-        self.app.push_screen(Help(self))
+        commands = self.commands(applicable_only=False)
+        keys = [(shown, binding.tooltip) for shown, binding, _ in commands]
+        self.app.push_screen(Help(keys, self.ABOUT))

@@ -97,7 +97,8 @@ class ReplayPage(Page):
     def _load(self, run: Run) -> None:
         self._close()
         self.run, self.frames, self._episode, self.paused = run, [], 1, False
-        if is_users_code(env := run.settings["env"]):
+        env = run.settings["env"]
+        if is_users_code(env):
             self._notice = plain(f"Playing runs the code of {short_env(env)}. Enter goes ahead.")
         else:
             self.action_start()

@@ -9,7 +9,7 @@ from textual import events
 from lac_core.reports.groups import Overview
 from lac_core.reports.tables.formats import duration
 from lac_core.reports.tables.listing import seconds_left
-from lac_tui.tree import STATE_STYLES
+from lac_tui.themes import STATE_STYLES
 from lac_tui.widgets.chart import Canvas
 
 

@@ -1,7 +1,7 @@
 """A plot under its title, drawn off the thread that answers keys."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,29 +14,18 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from lac_core.reports.plots.terminal_plot import SMALLEST_PLOT, Curve, Drawing, draw, legend
+from lac_core.reports.plots.charts import Lines
+from lac_core.reports.plots.terminal_plot import SMALLEST_PLOT, Drawing, draw, legend
 from lac_core.reports.tables.formats import printable
 from lac_tui import themes
 from lac_tui.background import in_thread
 
 
-@dataclass(frozen=True)
-class Plot:
-    title: str = ""
-    curves: Sequence[Curve] = field(default=(), compare=False)
-    #: Said after the title, and in place of the plot when no curve has a point.
-    note: str = ""
-    when_empty: str = ""
-    log: bool = False
-    log_x: bool = False
-    x_limits: tuple[float, float] | None = None
-    y_limits: tuple[float, float] | None = None
-
-    @property
-    def fingerprint(self) -> Hashable:
-        arrays = (a for c in self.curves for a in (c.x, c.y, c.low, c.high) if a is not None)
-        numbers = b"".join(np.asarray(array, float).tobytes() for array in arrays)
-        return self, numbers, tuple((curve.colour, curve.label) for curve in self.curves)
+def _fingerprint(plot: Lines) -> object:
+    """Equal for plots that look the same. Curves hold arrays, which do not compare as a whole."""
+    arrays = (a for c in plot.curves for a in (c.x, c.y, c.low, c.high) if a is not None)
+    numbers = b"".join(np.asarray(array, float).tobytes() for array in arrays)
+    return replace(plot, curves=()), numbers, [(c.colour, c.label) for c in plot.curves]
 
 
 class Canvas(Widget):
@@ -82,14 +71,14 @@ class Chart(Canvas):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self.plot = Plot()
+        self.plot = Lines()
         self._cursor: float | None = None
         self._drawing: Drawing | None = None
         self._heading: list[list[Segment]] = []
-        self._drawn: Hashable = None
+        self._drawn: object = None
         self._is_drawing = False
 
-    def show(self, plot: Plot, cursor: float | None = None) -> None:
+    def show(self, plot: Lines, cursor: float | None = None) -> None:
         self.plot = plot
         if cursor != self._cursor:
             self._cursor = cursor
@@ -106,8 +95,8 @@ class Chart(Canvas):
         if self._drawing and (spot := event.get_content_offset(self)):
             self.post_message(self.Pointed(self, self._drawing.x_at(spot.x)))
 
-    def _wanted(self) -> Hashable:
-        return self.plot.fingerprint, self.size, themes.look(self.app)
+    def _wanted(self) -> object:
+        return _fingerprint(self.plot), self.size, themes.look(self.app)
 
     @work
     async def _draw(self) -> None:

@@ -71,6 +71,7 @@ def _ruler(axis: Axis, width: int) -> str:
     """Positions, which show the motion when the view follows the plant."""
     ruler = ""
     for position, label in axis.ticks(min(9, width // 9)).items():
-        if len(longer := ruler.ljust(int(position * width)) + f"╵{label} m") <= width:
+        longer = ruler.ljust(int(position * width)) + f"╵{label} m"
+        if len(longer) <= width:
             ruler = longer
     return ruler

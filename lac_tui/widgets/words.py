@@ -10,10 +10,6 @@ def plain(text: str, style: str = "") -> Text:
     return Text.assemble(("\n".join(map(printable, text.splitlines())), style))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 class Words(Static):
     """Repaints only when its text changes, and takes no room while it has none."""
 

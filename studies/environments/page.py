@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks.environments import measure
 from lac_core.plants.catalogue import built_in_envs
-from lac_core.reports.tables.formats import Row
+from lac_core.reports.tables.formats import Row, number
 from studies.bench import Bench, where
-from studies.cells import column, groups, short, with_sd, with_tables
+from studies.cells import column, groups, with_sd, with_tables
 
 PAGE = Path(__file__).parents[2] / "docs" / "further-environments.md"
 #: A part of an id, its cost, and the parameters that a robustness study would vary.
@@ -48,9 +48,9 @@ def _rows(bench: Bench) -> Iterator[Row]:
             "Obs., actions, steps": "{observations:g}, {actions:g}, {steps:g}".format(**facts),
             "Cost of a step": cost,
             "Variable": varied,
-            "Steps/s": f"{short(facts['steps_per_second'], 2)}{added}",
-            "Random": short(seeds[0]["random_cost"]),
+            "Steps/s": f"{number(facts['steps_per_second'], 2)}{added}",
+            "Random": number(seeds[0]["random_cost"], 3),
             "LAC": with_sd(column(seeds, "cost")),
             "Failed": f"{failures:.0f} of {episodes:.0f}",
-            "Training": f"{len(seeds)} × {short(seeds[0]['cpu_seconds'], 2)} s",
+            "Training": f"{len(seeds)} × {number(seeds[0]['cpu_seconds'], 2)} s",
         }

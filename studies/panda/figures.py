@@ -50,7 +50,7 @@ def _learning(task: str, rows: Sequence[Row], measure: str) -> Lines:
     epochs = Scale("epoch", [], [])
     if measure == "cost":
         return Lines(f"{task}: test cost", epochs, curves, log=True)
-    return Lines(f"{task}: λ (SAC has none)", epochs, curves, limits=(0, 1))
+    return Lines(f"{task}: λ (SAC has none)", epochs, curves, y_limits=(0, 1))
 
 
 def _sweep(task: str, rows: Sequence[Row], label: str) -> Lines:
@@ -61,4 +61,4 @@ def _sweep(task: str, rows: Sequence[Row], label: str) -> Lines:
         sizes, errors = zip(*cases[1:], strict=True)
         mean, low, high = (figure(errors, axis=1) for figure in (np.mean, np.min, np.max))
         curves.append(Curve(sizes, mean, low, high, names["method"], points=True))
-    return Lines(f"{task}: error (mm)", Scale(label, [], []), curves, log=True)
+    return Lines(f"{task}: error (mm)", Scale(label), curves, log=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from lac_core.evidence.tables import VERDICTS
 from lac_core.reports.statistics.inference import Sample, welch
-from lac_core.reports.tables.formats import Format, Row, render
+from lac_core.reports.tables.formats import Format, Row, number, render
 from studies.bench import Bench, where
-from studies.cells import column, groups, short, with_sd
+from studies.cells import column, groups, plus_minus, with_sd
 
 from .design import BASELINE, BASELINE_GRID, METHODS, PLANAR, SEVEN_JOINTS
 from .tuning import chosen
@@ -55,11 +55,11 @@ def _targets(rows: list[Row]) -> Iterator[Row]:
         yield {
             "preset": task.preset,
             "error (mm)": with_sd(errors),
-            "worst seed": short(max(errors)),
-            "target (mm)": short(MM * task.target_error),
+            "worst seed": number(max(errors), 3),
+            "target (mm)": number(MM * task.target_error, 3),
             "limit violations": _violations(seeds),
             "torque change a step (N m)": with_sd(column(seeds, "torque_change")),
-            "CPU s a seed": short(seeds[0]["cpu_seconds"]),
+            "CPU s a seed": number(seeds[0]["cpu_seconds"], 3),
             "target (s)": task.target_seconds,
         }
 
@@ -97,7 +97,7 @@ def _differences(rows: list[Row]) -> Iterator[Row]:
                     for method in pair
                 )
                 low, high, _ = welch(Sample.of(lac), Sample.of(sac))
-                row[title] = f"{short((low + high) / 2, 2)} ({short(low, 2)}, {short(high, 2)})"
+                row[title] = f"{number((low + high) / 2, 2)} ({number(low, 2)}, {number(high, 2)})"
             yield row
 
 
@@ -112,11 +112,11 @@ def _convergence(rows: list[Row]) -> Iterator[Row]:
             "task": row["task"],
             "method": row["method"],
             "cost converged": row["converged"],
-            "at epoch": f"{short(row['convergence_mean'])} ± {short(row['convergence_sd'], 2)}",
-            "final λ": short(row["lambda_mean"]),
+            "at epoch": plus_minus(row["convergence_mean"], row["convergence_sd"]),
+            "final λ": number(row["lambda_mean"], 3),
             "λ converged": row["lambda_converged"],
-            "λ at epoch": short(row["lambda_convergence_mean"]),
-            "CPU s a seed": short(row["cpu_seconds"]),
+            "λ at epoch": number(row["lambda_convergence_mean"], 3),
+            "CPU s a seed": number(row["cpu_seconds"], 3),
         }
 
 
@@ -160,7 +160,7 @@ def _errors(rows: list[Row]) -> Iterator[Row]:
 def _costs(rows: list[Row]) -> Iterator[Row]:
     def cell(seeds: list[Row]) -> str:
         variance = np.mean(np.square(column(seeds, "cost_sd")))
-        return f"{short(np.mean(column(seeds, 'cost')))} ({short(variance, 2)})"
+        return f"{number(np.mean(column(seeds, 'cost')), 3)} ({number(variance, 2)})"
 
     return _by_case(
         [row for row in rows if row["protocol"] in ("panda-noise", "panda-paths")], cell
@@ -175,9 +175,9 @@ def _transfer(rows: list[Row]) -> Iterator[Row]:
             for measure in (("final_error", MM), ("cost", 1))
         )
         yield names | {
-            "error (mm)": short(error.mean(), 2),
-            "largest, of any seed": short(max(error, key=abs), 2),
-            "cost (%)": short(100 * cost.sum() / sum(column(mujoco, "cost")), 2),
+            "error (mm)": number(error.mean(), 2),
+            "largest, of any seed": number(max(error, key=abs), 2),
+            "cost (%)": number(100 * cost.sum() / sum(column(mujoco, "cost")), 2),
             "limit violations in PyBullet": _violations(pybullet),
         }
 
@@ -188,8 +188,8 @@ def _appendix(rows: list[Row]) -> Iterator[Row]:
             "preset": row["preset"],
             "steps": round(row["steps"]),
             "test cost by epoch": row["test_costs"],
-            "final cost": short(row["cost"]),
-            "cost with no torque": short(row["idle_cost"]),
-            "final error (mm)": short(MM * row["final_error"]),
+            "final cost": number(row["cost"], 3),
+            "cost with no torque": number(row["idle_cost"], 3),
+            "final error (mm)": number(MM * row["final_error"], 3),
             "limit violations": _violations([row]),
         }

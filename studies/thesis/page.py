@@ -8,10 +8,10 @@ import numpy as np
 import lac_core
 from lac_core.reports.plots.figures import save_figure
 from lac_core.reports.plots.learning_curves import learning_curves
-from lac_core.reports.tables.formats import Row
+from lac_core.reports.tables.formats import Row, number
 from lac_core.store.run import open_runs
 from studies.bench import Bench, where
-from studies.cells import column, groups, plus_minus, short, with_sd, with_tables
+from studies.cells import column, groups, plus_minus, with_sd, with_tables
 
 from .recipes import TARGETS
 from .reproduction import CONDITIONS
@@ -57,7 +57,7 @@ def _cost(preset: str, row: Row) -> Row:
         "Converged": row["converged"],
         "Thesis": plus_minus(row["thesis_cost_mean"], row["thesis_cost_sd"]),
         "Table": row["thesis_table"],
-        "p": short(row["thesis_p"], 2),
+        "p": number(row["thesis_p"], 2),
         "Verdict": row["vs_thesis"],
     }
 
@@ -79,11 +79,11 @@ def _recipes(rows: Sequence[Row]) -> Iterator[Row]:
         yield {
             "Preset": _preset(name),
             "Cost": with_sd(costs),
-            "Reference": short(seeds[0]["reference"]),
+            "Reference": number(seeds[0]["reference"], 3),
             "Ratio (target)": f"{np.mean(costs) / seeds[0]['reference']:.3f} ({target.ratio:.2f})",
             "Worst seed ÷ mean": f"{max(costs) / np.mean(costs):.2f}",
             "Failed": _failed(seeds, "failures"),
-            "CPU s (target)": f"{short(seeds[0]['cpu_seconds'], 2)} ({target.seconds})",
+            "CPU s (target)": f"{number(seeds[0]['cpu_seconds'], 2)} ({target.seconds})",
         }
 
 
@@ -92,9 +92,9 @@ def _centring(rows: Sequence[Row]) -> Iterator[Row]:
         distances = column(seeds, "end_distance")
         yield {
             "Preset": _preset(name),
-            "At the start, m": short(seeds[0]["start_distance"]),
+            "At the start, m": number(seeds[0]["start_distance"], 3),
             "After 30 s, m": with_sd(distances),
-            "Worst seed": short(max(distances), 2),
+            "Worst seed": number(max(distances), 2),
             "Failed": _failed(seeds, "long_failures"),
         }
 
@@ -104,9 +104,9 @@ def _general(rows: Sequence[Row]) -> Iterator[Row]:
         yield {
             "Plant": name["task"],
             "Cost": with_sd(column(seeds, "cost")),
-            "Worst seed": short(max(column(seeds, "cost"))),
-            "With no action": short(seeds[0]["idle"]),
-            "CPU s": short(seeds[0]["cpu_seconds"], 2),
+            "Worst seed": number(max(column(seeds, "cost")), 3),
+            "With no action": number(seeds[0]["idle"], 3),
+            "CPU s": number(seeds[0]["cpu_seconds"], 2),
         }
 
 

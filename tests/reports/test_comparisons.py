@@ -52,8 +52,13 @@ def test_each_environment_is_compared_with_its_own_baseline():
     )
     assert (grn["p"], grn["p_holm"]) == pytest.approx((test.pvalue, 2 * test.pvalue))
     assert fetch["p_holm"] == fetch["p"]
-    # Lehr's rule: 16 variances over the squared effect, which is 10 % of 60.
-    assert grn["seeds_needed"] == pytest.approx(16 * (13 + 100) / 2 / 6**2, abs=1.5)
+
+    def power(seeds):
+        """Of Welch's test, at the observed spreads, for an effect of 10 % of 60."""
+        a, b = np.random.default_rng(0).normal(size=(2, seeds, 100_000))
+        return np.mean(stats.ttest_ind(13**0.5 * a + 6, 10 * b, equal_var=False).pvalue < 0.05)
+
+    assert power(grn["seeds_needed"] - 1) < 0.8 <= power(grn["seeds_needed"])
     assert alone["p"] is alone["cost_low"] is alone["difference_low"] is None
     assert "seeds to see 10 %" in render_table(rows, Format.TEXT, 10)
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from lac_core.reports.tables.formats import Format, render
+from lac_core.reports.tables.formats import Format, number, render
 
 NAMES = st.text(r"ab_*`[]()<>|&$~\#{}%^!,\"é", min_size=1, max_size=12)
 
@@ -79,3 +79,15 @@ def test_no_format_passes_terminal_escapes_on(form):
     assert text.replace("\n", "").isprintable()
     if form is Format.JSON:
         assert json.loads(text) == [{name: name, "list": [name]}]
+
+
+def test_numbers_as_people_write_them():
+    values = (1234.56, 100.0, 0.99, 0.012345, -0.00025, 99999.9, 3.21e-7, 2e7, -0.0, None)
+    assert " ".join(map(number, values)) == "1235 100 0.99 0.01235 -0.00025 100000 3.21e-7 2e7 0 -"
+    aligned = " ".join(number(value, aligned=True) for value in values)
+    assert aligned == "1235 100.0 0.990 0.0123 -2.5e-4 100000 3.2e-7 2e7 0 -"
+
+
+@given(st.floats(-1e300, 1e300, allow_subnormal=False), st.integers(1, 6))
+def test_a_number_is_right_to_its_digits(value, digits):
+    assert float(number(value, digits)) == float(f"{value:.{digits}g}")

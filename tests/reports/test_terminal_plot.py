@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lac_core.reports.plots.axis import Axis, short_number
+from lac_core.reports.plots.axis import Axis
 from lac_core.reports.plots.terminal_plot import Curve, Look, draw, heat_map, line_plot
+from lac_core.reports.tables.formats import number
 
 
 def rows_of(curves, width=46, height=12, look=None, **options):
@@ -87,7 +88,14 @@ def test_ticks_are_round_numbers(values, log, labels):
 
 def test_short_numbers():
     values = (0.1 + 0.2, 50_000, -2e6, 1e-6, 2.5e20, -0.0)
-    assert [short_number(v) for v in values] == ["0.3", "50k", "-2M", "1e-6", "2.5e20", "0"]
+    assert [number(v, 6, compact=True) for v in values] == [
+        "0.3",
+        "50k",
+        "-2M",
+        "1e-6",
+        "2.5e20",
+        "0",
+    ]
 
 
 def test_a_heat_map_has_its_first_row_at_the_bottom():

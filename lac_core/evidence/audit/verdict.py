@@ -38,7 +38,7 @@ def verdict(reasons: Sequence[Reason]) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.3g} %" if abs(share) < 9.99 else f"{number(100 * share)} %"
+    return f"{number(100 * share, 3)} %"
 
 
 def _refuting_level(claim: Claim) -> float:

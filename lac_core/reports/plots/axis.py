@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lac_core.reports.tables.formats import number
+
 Floats = NDArray[np.floating[Any]]
 
 #: Values are clipped here, so that their differences and squares stay finite.
@@ -64,7 +66,7 @@ class Axis:
         values = self._decades(most) if self.log else []
         if len(values) < 2:
             values = _round_numbers(self.value(0), self.value(1), most, 1 if whole else 0)
-        return {float(self.position(value).clip(0, 1)): short_number(value) for value in values}
+        return {float(self.position(v).clip(0, 1)): number(v, 6, compact=True) for v in values}
 
     def _decades(self, most: int) -> list[float]:
         powers = range(math.floor(self.low), math.floor(self.high) + 1)
@@ -88,14 +90,3 @@ def _round_numbers(low: float, high: float, most: int, least_step: float) -> lis
         if len(values) <= most:
             break
     return values
-
-
-def short_number(value: float, digits: int = 6) -> str:
-    """As few characters as read well: 0.005, 2500, 50k, 1e-6."""
-    if 1e4 <= abs(value) < 1e9:
-        unit, suffix = (1e3, "k") if abs(value) < 1e6 else (1e6, "M")
-        return f"{value / unit:.{max(3, digits)}g}{suffix}"
-    if 1e-3 <= abs(value) < 1e4 or value == 0 or not math.isfinite(value):
-        return f"{float(f'{value:.{digits}g}') + 0:g}"
-    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    return f"{float(mantissa):g}e{int(exponent)}"

@@ -1,8 +1,8 @@
 """The only door to plotext, which aborts the process on a NaN or a far-off point."""
 
-import re
+import threading
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from lac_core.reports.plots.axis import Floats
 #: The owner of a cell that no stroke crosses.
 NOBODY = -1
 
-_PIECE = re.compile(r"(?:\x1b\[(?:38;2;(\d+);(\d+);0|[\d;]*)m)+([^\x1b]*)")
+#: plotext has one figure.
+_FIGURE_LOCK = threading.Lock()
 
 
 class Stroke(NamedTuple):
@@ -34,18 +35,38 @@ class Ticks(NamedTuple):
 class Grid(NamedTuple):
     """Characters and their owners, by row and column."""
 
-    characters: list[list[str]]
+    characters: list[str]
     owners: list[list[int]]
 
 
 def rasterise(strokes: Sequence[Stroke], width: int, height: int, ticks: Ticks | None) -> Grid:
     """Draw the strokes, back to front. `ticks` adds a left and a lower axis. Thread-safe."""
+    with _FIGURE_LOCK:
+        matrix = _built(strokes, width, height, ticks)
+    rows = matrix.string(colorless=True).removesuffix("\n").split("\n")
+    owners = [[NOBODY] * len(row) for row in rows]
+    left, bottom = (0, height) if ticks is None else (rows[-2].find("└") + 1, height - 2)
+    only_owner = strokes[0].owner if len({stroke.owner for stroke in strokes}) == 1 else None
+    for y, row in enumerate(rows[:bottom]):
+        for x in range(left, len(row)):
+            if row[x] != " ":
+                # Asking for a cell's colour takes a few calls into plotext's library.
+                owners[y][x] = _owner(matrix.get(y, x)) if only_owner is None else only_owner
+    return Grid(rows, owners)
+
+
+def _owner(pixel: Any) -> int:
+    colour = pixel.foreground()
+    return 256 * colour[0] + colour[1] if colour else NOBODY
+
+
+def _built(strokes: Sequence[Stroke], width: int, height: int, ticks: Ticks | None) -> Any:
     import plotext
 
-    # The public figure is one global, and is clamped to the size of the real terminal.
-    terminal = type(plotext.terminal)()
-    terminal.limit(False, False)
-    figure = terminal._master
+    # Otherwise a figure is clamped to the size of the real terminal.
+    plotext.terminal.limit(False, False)
+    figure = plotext.figure
+    figure.clear()
     figure.plot_size(width, height)
     figure.theme("colorless")
     figure.axes(False)
@@ -62,17 +83,4 @@ def rasterise(strokes: Sequence[Stroke], width: int, height: int, ticks: Ticks |
             pixel = plotext.pixel(foreground=(*divmod(stroke.owner, 256), 0))
             signal = figure.signal(x, y, marker=plotext.marker(stroke.marker, pixel))
             figure.draw(signal.lines() if stroke.joined else signal)
-    return _parse(figure.build().string())
-
-
-def _parse(output: str) -> Grid:
-    grid = Grid([], [])
-    for line in output.removesuffix("\n").split("\n"):
-        characters: list[str] = []
-        owners: list[int] = []
-        for high, low, text in _PIECE.findall(f"\x1b[0m{line}"):
-            characters += text
-            owners += [int(high) * 256 + int(low) if high else NOBODY] * len(text)
-        grid.characters.append(characters)
-        grid.owners.append(owners)
-    return grid
+    return figure.build()

@@ -1,4 +1,4 @@
-"""Charts as data, for the terminal and for figures alike."""
+"""Charts as data, for the commands, the TUI and figures alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ _WIDE = 30
 class Scale:
     """An axis. Text values stand at 0, 1, 2 and so on."""
 
-    label: str
-    values: list[float]
-    names: list[str]
+    label: str = ""
+    values: Sequence[float] = ()
+    names: Sequence[str] = ()
 
     @classmethod
     def of(cls, label: str, values: Sequence[Any]) -> "Scale":
@@ -35,11 +35,16 @@ class Scale:
 
 @dataclass(frozen=True)
 class Lines:
-    title: str
-    x: Scale
-    curves: list[Curve]
-    limits: tuple[float, float] | None = None
+    title: str = ""
+    x: Scale = Scale()
+    curves: Sequence[Curve] = ()
+    y_limits: tuple[float, float] | None = None
     log: bool = False
+    x_limits: tuple[float, float] | None = None
+    log_x: bool = False
+    #: In a live view: said after the title, and in place of the plot when no curve has a point.
+    note: str = ""
+    when_empty: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,9 @@ def in_terminal(chart: Chart, width: int, height: int, look: Look | None = None)
             title=chart.title,
             x_label=chart.x.caption,
             log=chart.log,
-            y_limits=chart.limits,
+            log_x=chart.log_x,
+            x_limits=chart.x_limits,
+            y_limits=chart.y_limits,
             look=look,
         )
     key = ", ".join(f"{index} {name}" for index, name in enumerate(chart.classes))

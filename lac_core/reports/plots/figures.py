@@ -91,13 +91,19 @@ def _draw_lines(axes: "Axes", chart: Lines, legend: dict[str, "Line2D"]) -> None
         x, y = np.asarray(curve.x)[order], np.asarray(curve.y)[order]
         lap, colour = divmod([*legend, curve.label].index(curve.label), len(_COLOURS))
         dashes = "" if chart.x.names else _DASHES[lap % len(_DASHES)]
-        # Cases have no order to join, and stand side by side.
-        x = x + 0.08 * (index - (len(chart.curves) - 1) / 2) * bool(chart.x.names)
-        handles += axes.plot(x, y, dashes + "o" * curve.points, color=_COLOURS[colour], ms=3.5)
+        if chart.x.names:
+            # Cases have no order to join, and stand side by side.
+            x = x + 0.08 * (index - (len(chart.curves) - 1) / 2)
+        marker = "o" if curve.points else ""
+        handles += axes.plot(x, y, dashes + marker, color=_COLOURS[colour], ms=3.5)
         legend.setdefault(curve.label, handles[-1])
     if chart.log:
         axes.set_yscale("log")
-    low, high = chart.limits or axes.get_ylim()
+    if chart.log_x:
+        axes.set_xscale("log")
+    if chart.x_limits:
+        axes.set_xlim(chart.x_limits)
+    low, high = chart.y_limits or axes.get_ylim()
     for curve, line in zip(chart.curves, handles, strict=True):
         if curve.low is not None and curve.high is not None:
             under, over = np.array([curve.low, curve.high])[:, np.argsort(curve.x)]
@@ -107,7 +113,7 @@ def _draw_lines(axes: "Axes", chart: Lines, legend: dict[str, "Line2D"]) -> None
                 axes.fill_between(
                     line.get_xdata(), under, over, color=line.get_color(), alpha=0.15, lw=0
                 )
-    if chart.limits or chart.log:
+    if chart.y_limits or chart.log:
         # A band that reaches zero must not stretch a logarithmic axis.
         axes.set_ylim((low / 2, high * 2) if chart.log else (low - 0.03, high + 0.03))
     axes.grid(alpha=0.25)

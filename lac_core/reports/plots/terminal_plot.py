@@ -17,9 +17,9 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from lac_core.reports.plots.axis import Axis, Floats, short_number
+from lac_core.reports.plots.axis import Axis, Floats
 from lac_core.reports.plots.braille import NOBODY, Grid, Stroke, Ticks, rasterise
-from lac_core.reports.tables.formats import printable
+from lac_core.reports.tables.formats import number, printable
 
 # All are among the 256 colours. The first two stay apart under colour blindness.
 ON_DARK = ("#5fafff", "#ffaf5f", "#5fd787", "#ff87d7", "#d7d75f", "#af87ff", "#5fd7d7", "#ff5f5f")
@@ -90,12 +90,16 @@ def line_plot(
     title: str = "",
     x_label: str = "",
     log: bool = False,
+    log_x: bool = False,
+    x_limits: tuple[float, float] | None = None,
     y_limits: tuple[float, float] | None = None,
     look: Look | None = None,
 ) -> Text:
     """A plot of `height` rows, under its title and above its x label and legend."""
     look = look or Look()
-    rows = draw(curves, width, height, look, log=log, y_limits=y_limits).rows
+    rows = draw(
+        curves, width, height, look, log=log, log_x=log_x, x_limits=x_limits, y_limits=y_limits
+    ).rows
     lines = [Text(printable(title), "bold")] if title else []
     lines += [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]
     lines += [Text(printable(x_label).center(width), _FRAME)] if x_label else []
@@ -172,7 +176,8 @@ def paint(grid: Grid, look: Look, bands: list[list[int]] | None = None) -> list[
         row, start = [], 0
         under = bands[index] if bands else itertools.repeat(NOBODY)
         for (owner, band), cells in itertools.groupby(zip(owners, under, strict=False)):
-            text = "".join(characters[start : (start := start + len(list(cells)))])
+            end = start + len(list(cells))
+            text, start = characters[start:end], end
             if shaded and band != NOBODY and owner == NOBODY:
                 row.append(Segment("░" * len(text), _style(look, band, NOBODY) + _FRAME))
             else:
@@ -257,7 +262,7 @@ def heat_map(
     scale = Axis.around(limits or table, log)
     shades = [Text(shade) for shade in "·░▒▓█"] if monochrome else [Text("█", c) for c in _HEAT]
     level = np.nan_to_num(scale.position(table).clip(0, 1) * len(shades)).astype(int)
-    labels = [short_number(value, 3) for value in y]
+    labels = [number(value, 3, compact=True) for value in y]
     margin = max([_LABEL_WIDTH, *map(len, labels)])
     room = max(1, width - margin - 1)
     shown = np.linspace(0, len(x) - 1, min(len(x), room)).round().astype(int)
@@ -269,17 +274,19 @@ def heat_map(
         line = Text.assemble((f"{labels[row]:>{margin}}┤", _FRAME))
         for column in shown:
             shade = shades[min(level[row, column], len(shades) - 1)]
-            known = np.isfinite(table[row, column])
-            line.append(*((shade.plain * cell, shade.style) if known else ("?" * cell, _FRAME)))
+            if np.isfinite(table[row, column]):
+                line.append(shade.plain * cell, shade.style)
+            else:
+                line.append("?" * cell, _FRAME)
         lines.append(line)
     ruler = ""
     for index, column in enumerate(shown):
-        label, start = short_number(x[column], 3), margin + 1 + index * cell
+        label, start = number(x[column], 3, compact=True), margin + 1 + index * cell
         if len(ruler) < start - 1 and start + len(label) <= width:
             ruler = ruler.ljust(start) + label
     lines.append(Text(ruler, _FRAME))
     lines += [Text(" " * (margin + 1) + printable(x_label), _FRAME)] if x_label else []
-    low, high = (short_number(scale.value(end), 3) for end in (0, 1))
+    low, high = (number(scale.value(end), 3, compact=True) for end in (0, 1))
     bar = (Text(shade.plain * 2, shade.style) for shade in shades)
     lines.append(Text.assemble(" " * (margin + 1), f"{low} ", *bar, f" {high}"))
     return Text("\n").join(lines)

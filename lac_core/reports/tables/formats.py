@@ -6,8 +6,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, SupportsFloat
 
 import orjson
 from rich.cells import cell_len
@@ -67,9 +68,35 @@ def render(
     return _markdown(columns) if form is Format.MD else _latex(columns)
 
 
-def number(value: float) -> str:
-    """Four significant digits, and an exponent only far from 1."""
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+def number(
+    value: SupportsFloat | None, digits: int = 4, *, compact: bool = False, aligned: bool = False
+) -> str:
+    """Rounded to significant `digits`, with an exponent only far from 1. No value is "-".
+
+    `compact` suits an axis: 50k, 5e-4. `aligned` suits a narrow column, in which it keeps the
+    width steady: 12.50, 0.990, 0.0012.
+    """
+    exact = math.nan if value is None else float(value)
+    if not math.isfinite(exact):
+        return "-" if math.isnan(exact) else str(exact)
+    if exact == 0:
+        return "0"
+    if aligned and abs(exact) < 1:
+        # Leading zeros take the room of digits.
+        digits = min(digits, 3 if abs(exact) >= 0.01 else 2)
+    rounded = Decimal(f"{exact:.{digits - 1}e}")
+    power = rounded.adjusted()
+    if compact and 4 <= power < 9:
+        shift, suffix = (3, "k") if power < 6 else (6, "M")
+        return f"{rounded.scaleb(-shift).normalize():f}{suffix}"
+    least_power = -3 if compact or aligned else -4
+    if least_power <= power < 7:
+        return f"{rounded if aligned else rounded.normalize():f}"
+    return f"{rounded.normalize():e}".replace("+", "")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" if amount == 1 else f"{amount:,} {noun}s"
 
 
 def duration(seconds: float | None) -> str:
