@@ -1,5 +1,6 @@
 """The Compare page: ticking, sorting, the sweep, the differences and the export."""
 
+import os
 import re
 import subprocess
 import sys
@@ -68,7 +69,7 @@ async def test_each_export_is_what_lac_table_prints(root):
                 [lac, "table", root / "sweep", "--format", form],
                 capture_output=True,
                 text=True,
-                env={"COLUMNS": "100"},
+                env={"COLUMNS": "100", "PYTHONPATH": os.environ.get("PYTHONPATH", "")},
             )
             assert user.app.clipboard == printed.stdout
             user.app.copy_to_clipboard("")
