@@ -66,6 +66,7 @@ CASES = (
     Case("robust", "lac robust {runs}", "runs", SEEDS),
     Case("robust -p han-grid", "lac robust {run} -p han-grid --no-lqr"),
     Case("export", "lac export {run} --onnx policy.onnx"),
+    Case("export --c", "lac export {run} --c policy.c"),
     Case("train()", "lac_core.train('tiny.toml', seeds='1:{n}')", "tiny runs", GRID),
     Case("tune()", f"lac_core.tune('tiny.toml', {_TUNE})", "tiny trials", (2, 20, 200)),
     Case("table()", "lac_core.table('{runs}')", "runs", GRID),

@@ -10,7 +10,8 @@ from lac_core.errors import UsageError
 from lac_core.networks.evaluate import evaluate
 from lac_core.networks.layers import Clip, Dense, Network, Normalise, SumOfSquares
 from lac_core.networks.layers import Floats as Floats
-from lac_core.plants.spaces import ActionBox, Space, flatten
+from lac_core.plants.flat_rows import flat_rows
+from lac_core.plants.spaces import ActionBox, Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +27,15 @@ class Policy:
 
     def __call__(self, obs: Any) -> Floats:
         """The deterministic action, in the shape, dtype and units of the plant's action space."""
-        return self.actions.shaped(self.act(flatten(self.observations, obs)))
+        rows, box = self.act(flat_rows(self.observations, obs)), self.actions
+        if box.dtype != rows.dtype:
+            # A box may be so narrow that it holds no float32.
+            rows = np.minimum(np.maximum(rows, box.low), box.high).astype(box.dtype)
+        return rows.reshape((*rows.shape[:-1], *box.shape))
 
     def lyapunov(self, obs: Any) -> Floats:
         """L(s) = L(s, π(s)), in units of the training cost. For LATC, the larger of the two."""
-        return self.lyapunov_of_rows(flatten(self.observations, obs))
+        return self.lyapunov_of_rows(flat_rows(self.observations, obs))
 
     @property
     def has_lyapunov(self) -> bool:

@@ -136,7 +136,7 @@ def _check_actions(env: Env) -> Finding:
     box = env.action_space
     if not isinstance(box, spaces.Box) or not np.issubdtype(box.dtype or int, np.floating):
         problem = f"{box} is discrete or composite. LAC and SAC need one Box of real numbers."
-    elif not (np.maximum(abs(box.low), abs(box.high)) < 1e30).all():
+    elif not (np.maximum(abs(box.low), abs(box.high)) < np.float64(1e30)).all():
         problem = f"{box} is unbounded. Give every action finite limits."
     elif box.low.size == 0:
         problem = f"{box} is empty. Give it at least one action."

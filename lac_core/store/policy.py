@@ -11,6 +11,7 @@ import numpy as np
 from lac_core.controllers.policy import Policy
 from lac_core.controllers.trained import trained_policy
 from lac_core.errors import StoreError, UsageError
+from lac_core.networks.evaluate import evaluate
 from lac_core.networks.layers import Dense, Floats, Layer, Network, Normalise, Relu, SumOfSquares
 from lac_core.networks.storage import from_data, to_data
 from lac_core.plants.spaces import ActionBox, format_1_spaces, space_from_data
@@ -94,7 +95,7 @@ def _from_format_1(arrays: Mapping[str, Floats], data: Mapping[str, Any]) -> Pol
         Normalise(arrays["obs_offset"].ravel(), arrays["obs_scale"].ravel()),
         with_relus("actor")[:-1],
         [(*critic, SumOfSquares()) for critic in critics if critic],
-        *format_1_spaces(data, arrays["action_low"], arrays["action_high"]),
+        *format_1_spaces(data, arrays["action_low"].tolist(), arrays["action_high"].tolist()),
         critics_see_env_units=data["critic_sees_env_units"],
     )
 
@@ -102,8 +103,10 @@ def _from_format_1(arrays: Mapping[str, Floats], data: Mapping[str, Any]) -> Pol
 @np.errstate(all="ignore")
 def _check_sizes(policy: Policy) -> None:
     """Raises ValueError unless each layer fits the next. Exported C relies on that."""
-    obs = np.zeros((1, policy.observations.size), np.float32)
-    if policy.act(obs).shape != (1, policy.actions.size):
-        raise ValueError
-    if policy.has_lyapunov:
-        policy.lyapunov_of_rows(obs)
+    # With one count of rows alone, a wrong shape could pass by broadcasting.
+    for count in (1, 2):
+        obs = np.zeros((count, policy.observations.size), np.float32)
+        if evaluate(policy.network, obs).shape != (count, policy.actions.size):
+            raise ValueError
+        if policy.has_lyapunov:
+            policy.lyapunov_of_rows(obs)

@@ -41,7 +41,7 @@ def random_network(sizes, rng):
 def make_run(out, env, gain=None, *, p=None, seed=1, actor=None, critic=None, **settings):
     """The policy is u = −gain · obs, softly saturated. With `p`, L = obsᵀ p obs; else it is SAC."""
     is_lac = p is not None or critic is not None
-    env = env if "-v" in env else f"{PLANTS}:{env}"
+    env = env if "-v" in env or ".py:" in env else f"{PLANTS}:{env}"
     resolved = validate({"env": env, "algo": "lac" if is_lac else "sac", **settings})
     report = check_plant(PlantSource.of(resolved.in_use(), str(out)), 5)
     profile, condition = report.profile, condition_id(resolved, report.profile)

@@ -1,17 +1,21 @@
+import dataclasses
 import os
 import sys
 
 import numpy as np
 import onnxruntime
 import pytest
+from typer.testing import CliRunner
 
 import lac_core
 from evidence.workshop import GRN, make_run, random_network, with_relus
+from lac_core.cli.app import app
 from lac_core.controllers.trained import trained_policy
 from lac_core.networks import onnx_model
-from lac_core.networks.layers import Normalise
+from lac_core.networks.layers import Normalise, Shift
 from lac_core.plants.spaces import ActionBox, Numbers
 from lac_core.store.policy import save_policy
+from support.compiled import compiled, needs_compiler
 
 
 @pytest.fixture
@@ -71,3 +75,38 @@ def test_a_missing_extra_is_named(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(lac_core.UsageError, match="onnx extra"):
         lac_core.export(run, tmp_path / "policy.onnx")
+
+
+@needs_compiler
+def test_the_command_writes_c_with_no_compiler_and_no_extra(run, tmp_path, monkeypatch):
+    with monkeypatch.context() as bare:
+        bare.setitem(sys.modules, "onnxruntime", None)
+        bare.setenv("PATH", "")
+        result = CliRunner().invoke(app, ["export", str(run.path), "--c", str(tmp_path / "p.c")])
+    assert result.exit_code == 0
+    obs = np.float32(np.random.default_rng(0).normal(5, 10, (300, 8)))
+    gaps = compiled(tmp_path / "p.c", 3)(obs) - lac_core.load_policy(run)(obs)
+    assert (abs(gaps) <= 1e-5 * np.array([4, 0.1, 80])).all()
+    assert "2  action[2], from 10 to 90\n" in (tmp_path / "p.c").read_text()
+
+
+def test_neither_file_is_written_unless_both_can_be(run, tmp_path):
+    onnx, c = tmp_path / "policy.onnx", tmp_path / "policy.c"
+    c.write_text("mine")
+    with pytest.raises(lac_core.UsageError, match="--force"):
+        lac_core.export(run, onnx, c=c)
+    with pytest.raises(lac_core.UsageError, match="same file"):
+        lac_core.export(run, onnx, c=onnx)
+    with pytest.raises(lac_core.UsageError, match="Name a file"):
+        lac_core.export(run)
+    assert not onnx.exists() and c.read_text() == "mine"
+
+
+@pytest.mark.parametrize("bias", [np.nan, 1e4], ids=["diverged", "lost in float32"])
+def test_c_that_would_not_act_as_the_policy_is_not_written(run, tmp_path, bias):
+    policy = lac_core.load_policy(run)
+    there_and_back = Shift(np.float32([bias])), Shift(np.float32([-bias]))
+    save_policy(run.path, dataclasses.replace(policy, network=policy.network + there_and_back))
+    with pytest.raises(lac_core.LacError, match="was not written"):
+        lac_core.export(run, c=tmp_path / "policy.c")
+    assert not (tmp_path / "policy.c").exists()

@@ -5,7 +5,10 @@ import math
 import shutil
 
 import pytest
+from typer.testing import CliRunner
 
+import lac_core
+from lac_core.cli.app import app
 from lac_core.store.status import State, log
 from tui.recorded import give_policy, interrupt, metrics, record, rewrite
 from tui.user import CURVE, LARGE, SMALL, opened
@@ -129,3 +132,16 @@ async def test_a_window_of_any_size(root):
             for size in ((1, 1), (20, 6), (300, 9), SMALL):
                 await user.pilot.resize_terminal(*size)
         await user.sees("cost by epoch", CURVE, "? help")
+
+
+async def test_an_algorithm_of_a_later_version(root):
+    runs = record(root, "cartpole-alpha0.2", "1:2", {"algo": ["lac", "sac"]}, epochs=12)
+    for run in runs[:2]:
+        config = run.path / "config.toml"
+        config.write_text(config.read_text().replace('algo = "lac"', 'algo = "later"\nnovel = 1'))
+    for command in (["ls"], ["table", "--vs-thesis"], ["table", "--by", "epoch"], ["plot"]):
+        assert CliRunner().invoke(app, [*command, str(root)]).exit_code == 0
+    assert [row["algo"] for row in lac_core.table(root)] == ["later", "sac"]
+    async with opened(root, LARGE) as user:
+        await user.press("down")
+        await visit_every_page(user)
