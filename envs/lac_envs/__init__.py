@@ -1,10 +1,31 @@
 """Gymnasium environments whose reward is minus a cost. Importing the package registers them."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from gymnasium.envs.registration import register
 
 from lac_envs.revisions import REVISIONS
 
-__all__ = ["REVISIONS"]
+if TYPE_CHECKING:
+    from lac_envs.model import Model
+    from lac_envs.modelling.errors import ModelError, TraceError
+    from lac_envs.modelling.signals import Input, Observation, State
+
+__all__ = ["REVISIONS", "Input", "Model", "ModelError", "Observation", "State", "TraceError"]
+
+_HOMES = {
+    "Model": "model",
+    **dict.fromkeys(("ModelError", "TraceError"), "modelling.errors"),
+    **dict.fromkeys(("Input", "Observation", "State"), "modelling.signals"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Whoever wants the ids alone does not wait for pydantic.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lac_envs' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lac_envs.{_HOMES[name]}"), name)
 
 
 def _register(name: str, entry_point: str, steps: int, **keywords: str) -> None:
@@ -12,14 +33,14 @@ def _register(name: str, entry_point: str, steps: int, **keywords: str) -> None:
     register(f"lac/{name}-v0", f"lac_envs.{entry_point}", max_episode_steps=steps, kwargs=keywords)
 
 
-_register("CartPole", "cartpole:CartPoleEnv", 250)
-_register("GRN", "grn:GRNEnv", 400)
-_register("CompGRN", "grn:CompGRNEnv", 400)
+_register("CartPole", "analytic.cartpole:CartPole", 250)
+_register("GRN", "analytic.grn:GRN", 400)
+_register("CompGRN", "analytic.grn:CompGRN", 400)
 _register("FetchReach", "mujoco.fetch:FetchReachEnv", 200)
 _register("PandaReach", "mujoco.panda.tasks:PandaReachEnv", 500)
 _register("PandaTrack", "mujoco.panda.tasks:PandaTrackEnv", 1000)
-_register("CartPoleTracking", "cartpole_tracking:CartPoleTrackingEnv", 250)
-_register("Ex3EKF", "ekf:Ex3EKFEnv", 400)
+_register("CartPoleTracking", "analytic.cartpole_tracking:CartPoleTracking", 250)
+_register("Ex3EKF", "analytic.ekf:Ex3EKF", 400)
 for _body in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "Swimmer", "Walker2d"):
     _steps = 200 if _body == "HalfCheetah" else 250
     _register(_body, "mujoco.locomotion:LocomotionEnv", _steps, body=_body)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from lac_envs.conventions import failure_price
-from lac_envs.parameters import Parameters, non_negative, positive
+from lac_envs.parameters import NonNegative, Parameters, Positive
 from lac_envs.simulated import SimulatedEnv
 
 
@@ -12,8 +12,8 @@ from lac_envs.simulated import SimulatedEnv
 class Task(Parameters):
     """No step costs more than `max_cost`, but a failure pays that up to step `charged_steps`."""
 
-    max_cost: float = positive(10.0)
-    charged_steps: float = non_negative(250)
+    max_cost: Positive = 10.0
+    charged_steps: NonNegative = 250
     terminate: bool = True
 
 

@@ -1,89 +1,114 @@
-"""Validated keyword arguments: each is declared once, as a field of a frozen dataclass."""
+"""Keyword arguments: each is declared once, as an annotated attribute, and checked by pydantic."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from numbers import Real
-from typing import Any, Self
+import inspect
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, get_origin
 
 import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(gt=0, le=1)]
+UpToOne = Annotated[float, Field(ge=0, le=1)]
 
-def positive(default: float) -> Any:
-    """Declare a number that must be above zero."""
-    return field(default=default, metadata={"sign": "positive"})
-
-
-def non_negative(default: float) -> Any:
-    """Declare a number that may be zero, but not less."""
-    return field(default=default, metadata={"sign": "zero or positive"})
-
-
-def share(default: float, sign: str = "positive") -> Any:
-    """Declare a number that is at most 1."""
-    return field(default=default, metadata={"sign": sign, "most": 1})
-
-
-def choice(*options: str) -> Any:
-    """Declare one of several words. The first is the default."""
-    return field(default=options[0], metadata={"options": options})
+NO_DEFAULT: Any = inspect.Parameter.empty
+_CONFIG = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+#: Plainer words for some of pydantic's.
+_WORDING = {
+    "greater than 0": "positive",
+    "greater than or equal to 0": "zero or positive",
+    "less than or equal to 1": "at most 1",
+    "a valid number": "a number",
+    "a valid boolean": "true or false",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Parameters:
-    """Fields are choices, switches if their default is a boolean, or else finite numbers."""
+    """A record whose fields are checked against their annotations."""
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        given = dict(keywords)
-        # Libraries that ask for a render mode retry without one after a TypeError.
-        if given.pop("render_mode", None) is not None:
-            raise TypeError("this environment renders no images; leave render_mode out")
-        valid = [declared.name for declared in fields(cls)]
-        for name in given:
-            if name not in valid:
-                raise ValueError(f"unknown parameter {name!r}; choose from {', '.join(valid)}")
-        return cls(**given)
+        return cls(**known_keywords(keywords, [declared.name for declared in fields(cls)]))
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            name, value = declared.name, getattr(self, declared.name)
-            checked: float | str
-            if "options" in declared.metadata:
-                checked = _word(name, value, declared.metadata["options"])
-            elif isinstance(declared.default, bool):
-                checked = _switch(name, value)
-            else:
-                checked = _number(name, value, declared.metadata, declared.default)
-            object.__setattr__(self, name, checked)
+            value = getattr(self, declared.name)
+            if value is not declared.default or type(value) is int:
+                value = checked(declared.name, declared.type, value, declared.default)
+                object.__setattr__(self, declared.name, value)
 
 
-def _word(name: str, value: object, options: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be {' or '.join(options)}, not {value!r}")
-    return value
+def known_keywords(keywords: Mapping[str, Any], valid: Collection[str]) -> dict[str, Any]:
+    given = dict(keywords)
+    # Libraries that ask for a render mode retry without one after a TypeError.
+    if "render_mode" not in valid and given.pop("render_mode", None) is not None:
+        raise TypeError("this environment renders no images; leave render_mode out")
+    for name in given:
+        if name not in valid:
+            declaring = f"a Model declares one with its type, as in `{name}: float = 1.0`"
+            remedy = f"choose from {', '.join(valid)}" if valid else declaring
+            raise ValueError(f"unknown parameter {name!r}; {remedy}")
+    return given
 
 
-def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be true or false, not {value!r}")
-    return bool(value)
-
-
-def _number(name: str, value: object, limits: Mapping[str, Any], default: object) -> float:
-    def refusal(requirement: str) -> ValueError:
-        return ValueError(f"{name} must be {requirement}, not {value!r} (the default is {default})")
-
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise refusal("a number")
+def checked(name: str, annotation: Any, value: Any, default: Any = NO_DEFAULT) -> Any:
+    """The value as its annotation wants it, or a short `ValueError`."""
+    plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if isinstance(plain, float) and isinstance(default, float) and plain == default:
+        return plain
+    is_array = annotation == ArrayLike or np.ndarray in (annotation, get_origin(annotation))
+    if is_array or isinstance(default, np.ndarray):
+        annotation = _ARRAY
+    elif annotation is Any:
+        return value
+    # A list may stand for a tuple and 3.0 for 3, but no text or switch for a number, nor back.
+    is_strict = isinstance(plain, bool) or annotation is bool
+    is_strict |= isinstance(plain, str) and not isinstance(default, str)
     try:
-        number = float(value)
-    except OverflowError:
-        number = math.inf
-    if not math.isfinite(number):
-        raise refusal("finite")
-    if (sign := limits.get("sign")) and (number < 0 or (number == 0 and sign == "positive")):
-        raise refusal(sign)
-    if number > limits.get("most", math.inf):
-        raise refusal(f"at most {limits['most']}")
-    return number
+        return _adapter(annotation).validate_python(plain, strict=is_strict)
+    except ValidationError as error:
+        wanted = error.errors()[0]["msg"].removeprefix("Input should be ")
+        wanted = wanted.removeprefix("Value error, ")
+    usual = f" (the default is {default})" if isinstance(default, int | float | str) else ""
+    raise ValueError(f"{name} must be {_WORDING.get(wanted, wanted)}, not {value!r:.80}{usual}")
+
+
+def _array(value: Any) -> Any:
+    try:
+        array = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("an array of numbers") from None
+    if np.isnan(array).any():
+        raise ValueError("an array of numbers")
+    # A change in place would go unnoticed by equations that are compiled.
+    array.flags.writeable = False
+    return array
+
+
+_ARRAY = Annotated[Any, AfterValidator(_array)]
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(Annotated[annotation, None], config=_CONFIG)
+
+
+def annotations_of(owner: type) -> dict[str, Any]:
+    """The class's own annotations, but for class variables and private names."""
+    found = {}
+    scope = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+    for name, written in inspect.get_annotations(owner).items():
+        try:
+            annotation = eval(written, scope) if isinstance(written, str) else written
+        except NameError:
+            # Imported for type checkers alone.
+            annotation = Any
+        if not name.startswith("_") and ClassVar not in (annotation, get_origin(annotation)):
+            found[name] = annotation
+    return found

@@ -10,7 +10,7 @@ import numpy as np
 from lac_envs.charged import ChargedEnv, Task
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Point, Polyline, Scene
-from lac_envs.parameters import non_negative, positive
+from lac_envs.parameters import NonNegative, Positive
 from lac_envs.simulated import Reading
 
 KICK_SPEED = 0.5  # m/s
@@ -19,9 +19,9 @@ KICK_SPEED = 0.5  # m/s
 @dataclass(frozen=True, kw_only=True)
 class SpeedTask(Task):
     reference_speed: float = 1.0
-    reference_spread: float = non_negative(0.0)
-    effort_weight: float = non_negative(0.0)
-    mass_scale: float = positive(1.0)
+    reference_spread: NonNegative = 0.0
+    effort_weight: NonNegative = 0.0
+    mass_scale: Positive = 1.0
 
 
 SpeedTaskT = TypeVar("SpeedTaskT", bound=SpeedTask)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from lac_core.plants.gymnasium_spaces import as_action, flatten
 from lac_core.plants.make import Env, describe, make_env
 from lac_core.plants.profile import PlantSource
-from lac_envs.analytic import AnalyticEnv, PlantBatch
+from lac_envs.model import Model
+from lac_envs.modelling.batch import Batch
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
@@ -43,7 +44,7 @@ def cost_of(reward: Any, source: PlantSource) -> Any:
 def steps_in_batches(env: Env) -> bool:
     """Only our own ids do: a user's subclass or wrapper may change what a step is."""
     ours = env.spec is not None and env.spec.namespace == "lac"
-    return ours and isinstance(env.unwrapped, AnalyticEnv)
+    return ours and isinstance(env.unwrapped, Model)
 
 
 class EnvBatch:
@@ -57,8 +58,8 @@ class EnvBatch:
         #: Each slot's latest info. Empty if the slots are `plants`, which step as one array.
         self.infos: list[dict[str, Any]] = [{}] * size
         self._obs_size = spaces.flatdim(first.observation_space)
-        self.plants: PlantBatch | None = None
-        if steps_in_batches(first) and isinstance(first.unwrapped, AnalyticEnv):
+        self.plants: Batch | None = None
+        if steps_in_batches(first) and isinstance(first.unwrapped, Model):
             self.plants = first.unwrapped.batch(size)
         else:
             self.envs += [make_env(source) for _ in range(size - 1)]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lac_envs  # noqa: F401
-from lac_envs.batch import NOISE_BLOCK
+from lac_envs.modelling.noise import NOISE_BLOCK
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_plant = pytest.mark.parametrize(

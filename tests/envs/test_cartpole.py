@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lac_envs.cartpole import CartPoleEnv
+from lac_envs.analytic.cartpole import CartPole
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 FEEDBACK = np.array([2.0, 4.0, 45.0, 12.0])
 
 
 def step_from(state, force, **keywords):
-    env = CartPoleEnv(**keywords)
+    env = CartPole(**keywords)
     env.reset(options={"state": state})
     _, reward, terminated, _, _ = env.step([force])
     return env.state, reward, terminated
@@ -56,14 +56,14 @@ def test_a_low_cost_ceiling_ends_the_episode():
 
 
 def test_starts_fill_the_published_ranges():
-    batch = CartPoleEnv().batch(500)
+    batch = CartPole().batch(500)
     starts = np.array([batch.reset(slot, seed=slot) for slot in range(500)])
     for extreme in (starts.max(axis=0), -starts.min(axis=0)):
         np.testing.assert_allclose(extreme, [5, 0.2, 0.2, 0.2], rtol=0.03)
 
 
 def test_linear_feedback_recovers_from_a_kick():
-    env = CartPoleEnv()
+    env = CartPole()
     env.reset(options={"state": [0, 0, 0, 0]})
     observation, costs = env.kick(1), []
     for _ in range(250):
@@ -74,7 +74,7 @@ def test_linear_feedback_recovers_from_a_kick():
 
 
 def test_the_scene_draws_the_state():
-    env = CartPoleEnv(pole_length=2)
+    env = CartPole(pole_length=2)
     env.reset(options={"state": [10, 0, math.pi / 6, 0]})
     scene = env.scene()
     lines = {line.name: np.array(line.points) for line in scene.lines}

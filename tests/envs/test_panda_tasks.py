@@ -181,8 +181,8 @@ def test_each_parameter_changes_the_episode(env_id, field):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"engine": "gazebo"}, "engine must be mujoco or pybullet, not 'gazebo'"),
-        ({"path": 8}, "path must be figure8 or flipped or circle"),
+        ({"engine": "gazebo"}, "engine must be 'mujoco' or 'pybullet', not 'gazebo'"),
+        ({"path": 8}, "path must be 'figure8', 'flipped' or 'circle'"),
         ({"payload": -1}, "payload must be zero or positive"),
         ({"torque_share": 1.5}, "torque_share must be at most 1"),
         ({"dt": 0.005}, "whole multiple of physics_dt"),

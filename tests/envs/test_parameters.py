@@ -6,15 +6,11 @@ import numpy as np
 import pytest
 
 import lac_envs  # noqa: F401
-from lac_envs.cartpole import CartPole
-from lac_envs.grn import GRN, CompGRN
-from lac_envs.mujoco.fetch import FetchReach
+from lac_envs.analytic.cartpole import CartPole
 
 PLANTS = {
-    "lac/CartPole-v0": CartPole,
-    "lac/GRN-v0": GRN,
-    "lac/CompGRN-v0": CompGRN,
-    "lac/FetchReach-v0": FetchReach,
+    env_id: gymnasium.make(env_id).unwrapped.plant
+    for env_id in ("lac/CartPole-v0", "lac/GRN-v0", "lac/CompGRN-v0", "lac/FetchReach-v0")
 }
 FIELDS = [
     pytest.param(env_id, field, id=f"{env_id}-{field.name}")

@@ -11,7 +11,7 @@ from gymnasium.spaces import Box
 
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Point, Polyline, Scene, rectangle
-from lac_envs.parameters import Parameters, non_negative, positive
+from lac_envs.parameters import NonNegative, Parameters, Positive
 from lac_envs.simulated import Reading, SimulatedEnv
 from lac_envs.simulator import mujoco, simulate
 
@@ -28,9 +28,9 @@ ARM_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow", "wrist")
 class FetchReach(Parameters):
     """All lengths are in metres."""
 
-    goal_range: float = non_negative(0.15)
-    action_scale: float = positive(0.05)
-    success_distance: float = positive(0.05)
+    goal_range: NonNegative = 0.15
+    action_scale: Positive = 0.05
+    success_distance: Positive = 0.05
 
 
 class FetchReachEnv(SimulatedEnv[FetchReach]):

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -10,7 +10,6 @@ from gymnasium.spaces import Box
 
 from lac_envs.conventions import Float64
 from lac_envs.geometry import Scene
-from lac_envs.parameters import choice
 from lac_envs.simulator import check_sound, mujoco
 from lac_envs.speed import KICK_SPEED, SpeedEnv, SpeedTask, following
 
@@ -40,7 +39,7 @@ logging.getLogger("lac_envs.simulator").addFilter(
 
 @dataclass(frozen=True, kw_only=True)
 class Locomotion(SpeedTask):
-    body: str = choice(*BODIES)
+    body: Literal["Ant", "HalfCheetah", "Hopper", "Humanoid", "Swimmer", "Walker2d"] = "Ant"
 
 
 class LocomotionEnv(SpeedEnv[Locomotion]):

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 from lac_envs.bullet.minitaur.robot import PHYSICS_DT, START_ANGLE, Condition, Robot
 from lac_envs.conventions import Float64
 from lac_envs.geometry import Scene
-from lac_envs.parameters import non_negative
+from lac_envs.parameters import NonNegative
 from lac_envs.speed import KICK_SPEED, SpeedEnv, SpeedTask, following
 
 PHYSICS_STEPS, SETTLING_STEPS = 5, 100
@@ -21,7 +21,7 @@ LEG, SIGN = np.repeat(np.arange(4), 2), np.array([1, -1, 1, -1, -1, 1, -1, 1])
 
 @dataclass(frozen=True, kw_only=True)
 class Minitaur(SpeedTask):
-    charged_steps: float = non_negative(500)
+    charged_steps: NonNegative = 500
     randomise: bool = True
 
 

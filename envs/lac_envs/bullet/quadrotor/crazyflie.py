@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from lac_envs.bullet.client import Client, bullet
-from lac_envs.parameters import Parameters, non_negative, positive
+from lac_envs.parameters import NonNegative, Parameters, Positive
 
 PHYSICS_RATE, PHYSICS_STEPS_PER_LOOP, GRAVITY = 240, 2, 9.81
 INERTIA = (1.4e-5, 1.4e-5, 2.17e-5)  # kg m²
@@ -28,10 +28,10 @@ _TURN = threading.Lock()
 
 @dataclass(frozen=True, kw_only=True)
 class Airframe(Parameters):
-    mass: float = positive(0.027)
-    max_thrust: float = positive(2.0)
-    motor_lag: float = positive(0.01)
-    motor_noise: float = non_negative(0.02)
+    mass: Positive = 0.027
+    max_thrust: Positive = 2.0
+    motor_lag: Positive = 0.01
+    motor_noise: NonNegative = 0.02
     wind_force: float = 0.0
 
 

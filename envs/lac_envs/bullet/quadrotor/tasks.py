@@ -21,7 +21,7 @@ from lac_envs.bullet.quadrotor.crazyflie import (
 from lac_envs.charged import ChargedEnv, Task
 from lac_envs.conventions import Float64, tracking_info
 from lac_envs.geometry import Polyline, Scene, rectangle
-from lac_envs.parameters import non_negative, positive
+from lac_envs.parameters import NonNegative, Positive
 from lac_envs.simulated import Reading
 
 HOME, MAX_RATE, MAX_THROTTLE, KICK_SPEED = (0.0, 0.0, 1.0), math.pi, 0.8, 1.0
@@ -33,24 +33,24 @@ DRAWN_ARM = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Flight(Task, Airframe):
-    charged_steps: float = non_negative(400)
-    dome: float = positive(3.0)
-    start_spread: float = non_negative(0.2)
+    charged_steps: NonNegative = 400
+    dome: Positive = 3.0
+    start_spread: NonNegative = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tracking(Flight):
-    path_radius: float = non_negative(1.0)
-    path_period: float = positive(4.0)
-    climb: float = non_negative(0.25)
-    climb_period: float = positive(10.0)
+    path_radius: NonNegative = 1.0
+    path_period: Positive = 4.0
+    climb: NonNegative = 0.25
+    climb_period: Positive = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Waypoints(Flight):
-    max_cost: float = positive(40.0)
-    dome: float = positive(5.0)
-    reach_distance: float = positive(0.2)
+    max_cost: Positive = 40.0
+    dome: Positive = 5.0
+    reach_distance: Positive = 0.2
 
 
 FlightT = TypeVar("FlightT", bound=Flight)

@@ -15,7 +15,7 @@ from lac_envs.mujoco.panda.arm import Arm
 from lac_envs.mujoco.panda.drawing import draw, on_page
 from lac_envs.mujoco.panda.settings import Robot, StrainWeights
 from lac_envs.mujoco.panda.strain import Strain
-from lac_envs.parameters import non_negative, positive, share
+from lac_envs.parameters import NonNegative, Positive, Share, UpToOne
 from lac_envs.simulated import Reading
 
 PHYSICS_STEPS, MAX_GRIP_FORCE = 10, 140.0
@@ -35,16 +35,16 @@ class Push(Task, StrainWeights):
     starts: ClassVar[Region] = ((0.38, -0.2, 0.0), (0.55, 0.2, 0.0))
     goals: ClassVar[Region] = starts
 
-    max_cost: float = positive(4.0)
-    charged_steps: float = non_negative(1000)
-    object_mass: float = positive(0.127)
-    object_friction: float = non_negative(0.6)
-    link_mass_scale: float = positive(1.0)
-    damping: float = non_negative(1.0)
-    torque_share: float = share(0.1)
-    start_spread: float = share(0.05, "zero or positive")
-    reach_weight: float = non_negative(1.0)
-    collision_cost: float = non_negative(1.0)
+    max_cost: Positive = 4.0
+    charged_steps: NonNegative = 1000
+    object_mass: Positive = 0.127
+    object_friction: NonNegative = 0.6
+    link_mass_scale: Positive = 1.0
+    damping: NonNegative = 1.0
+    torque_share: Share = 0.1
+    start_spread: UpToOne = 0.05
+    reach_weight: NonNegative = 1.0
+    collision_cost: NonNegative = 1.0
 
     def setting(self) -> table.Setting:
         robot = Robot(
@@ -62,9 +62,9 @@ class Slide(Push):
     starts: ClassVar[Region] = ((0.52, -0.08, 0.0), (0.58, 0.08, 0.0))
     goals: ClassVar[Region] = ((0.85, -0.15, 0.0), (1.1, 0.15, 0.0))
 
-    object_mass: float = positive(0.0377)
-    object_friction: float = non_negative(0.2)
-    torque_share: float = share(0.5)
+    object_mass: Positive = 0.0377
+    object_friction: NonNegative = 0.2
+    torque_share: Share = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
-from lac_envs.parameters import Parameters, choice, non_negative, positive, share
+from lac_envs.parameters import NonNegative, Parameters, Positive, Share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,36 +14,36 @@ class Robot(Parameters):
     planar: bool = True
     hand: bool = False
     gravity_compensation: bool = True
-    payload: float = non_negative(0.0)
-    link_mass_scale: float = positive(1.0)
-    damping: float = non_negative(1.0)
-    friction: float = non_negative(0.0)
-    physics_dt: float = positive(0.002)
+    payload: NonNegative = 0.0
+    link_mass_scale: Positive = 1.0
+    damping: NonNegative = 1.0
+    friction: NonNegative = 0.0
+    physics_dt: Positive = 0.002
 
 
 @dataclass(frozen=True, kw_only=True)
 class StrainWeights(Parameters):
-    effort_weight: float = non_negative(0.0025)
-    speed_weight: float = non_negative(0.3)
-    range_weight: float = non_negative(0.3)
+    effort_weight: NonNegative = 0.0025
+    speed_weight: NonNegative = 0.3
+    range_weight: NonNegative = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Panda(StrainWeights, Robot):
     """What reaching and tracking share."""
 
-    engine: str = choice("mujoco", "pybullet")
-    dt: float = positive(0.02)
-    torque_share: float = share(0.1)
-    action_delay: float = non_negative(0.0)
-    torque_noise: float = non_negative(0.0)
-    push_force: float = non_negative(0.0)
-    push_period: float = positive(2.0)
-    push_duration: float = positive(0.1)
-    start_spread: float = non_negative(0.2)
+    engine: Literal["mujoco", "pybullet"] = "mujoco"
+    dt: Positive = 0.02
+    torque_share: Share = 0.1
+    action_delay: NonNegative = 0.0
+    torque_noise: NonNegative = 0.0
+    push_force: NonNegative = 0.0
+    push_period: Positive = 2.0
+    push_duration: Positive = 0.1
+    start_spread: NonNegative = 0.2
     terminate: bool = False
-    failure_distance: float = positive(0.5)
-    charged_steps: float = positive(500)
+    failure_distance: Positive = 0.5
+    charged_steps: Positive = 500
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,15 +59,15 @@ class Panda(StrainWeights, Robot):
 
 @dataclass(frozen=True, kw_only=True)
 class PandaReach(Panda):
-    goal_range: float = non_negative(0.17)
-    success_distance: float = positive(0.1)
+    goal_range: NonNegative = 0.17
+    success_distance: Positive = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
 class PandaTrack(Panda):
-    start_spread: float = non_negative(0.05)
-    failure_distance: float = positive(0.1)
-    charged_steps: float = positive(1000)
-    path: str = choice("figure8", "flipped", "circle")
-    path_size: float = non_negative(0.15)
-    path_period: float = positive(5.0)
+    start_spread: NonNegative = 0.05
+    failure_distance: Positive = 0.1
+    charged_steps: Positive = 1000
+    path: Literal["figure8", "flipped", "circle"] = "figure8"
+    path_size: NonNegative = 0.15
+    path_period: Positive = 5.0

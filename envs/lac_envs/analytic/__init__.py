@@ -1,0 +1,1 @@
+"""The built-in plants that are Models."""

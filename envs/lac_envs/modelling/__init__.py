@@ -1,0 +1,1 @@
+"""What stands behind `lac_envs.Model`: tracing, differentiating, trimming and batching."""
