@@ -1,7 +1,10 @@
 """A stop waits for a group that is slow, and not for a plant that hangs."""
 
 import contextlib
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import Pipe
 from pathlib import Path
 
 import pytest
@@ -10,8 +13,10 @@ from lac_core.config.plan import make_plan
 from lac_core.launch import control, dispatcher, worker
 from lac_core.launch.launch import Launch
 from lac_core.launch.prepare import prepare
+from lac_core.launch.pulse import start_pulse
 from lac_core.launch.resources import Resources
 from lac_core.store.checkpoint import Checkpoint
+from lac_core.store.files import sync
 from lac_core.store.status import State, read_status
 from support.commands import epochs_written, wait_for, write_preset
 from support.training import PLANTS
@@ -55,3 +60,19 @@ def test_a_plant_that_spins_is_killed():
     with braking("Spinning", members=2) as launch:
         launch.close()
     assert {read_status(run.path).state for run in launch.runs} == {State.STOPPED}
+
+
+def test_waiting_for_a_slow_disk_counts_as_progress(monkeypatch):
+    ours, theirs = Pipe(duplex=False)
+
+    def slow_fsync(descriptor):
+        began = time.monotonic()
+        while ours.poll(10):
+            if ours.recv() > began + 0.6:
+                return
+        pytest.fail("the pulse has stopped")
+
+    monkeypatch.setattr(os, "fsync", slow_fsync)
+    with ours:
+        start_pulse(theirs)
+        sync(Path())
