@@ -19,6 +19,10 @@ class Trim(NamedTuple):
     action: Float64
 
 
+def usual_sizes(*groups: Sequence[State | Input]) -> Float64:
+    return np.array([usual_size(signal) for group in groups for signal in group])
+
+
 def usual_size(signal: State | Input) -> float:
     """Half the width of its starts, or else of its limits, or else 1."""
     ranges = [signal.start or (0.0, 0.0)] if isinstance(signal, State) else []
@@ -68,7 +72,7 @@ class _Balance:
         self._drift, self._states = drift, len(states)
         self.is_open = np.array([value is None for value in given])
         self._low, self._high = np.array([signal.limits for signal in signals]).T
-        self._size = np.array([usual_size(signal) for signal in signals])
+        self._size = usual_sizes(signals)
         self._plain = np.array([value or 0.0 for value in given]).clip(self._low, self._high)
         usual = [state.start or (0.0, 0.0) for state in states] + [entry.limits for entry in inputs]
         self._middle = np.mean(usual, axis=1).clip(self._low, self._high)

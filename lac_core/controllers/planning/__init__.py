@@ -1,0 +1,1 @@
+"""The parts of MPC. Importing one needs CasADi."""
