@@ -59,6 +59,8 @@ class Policy:
 
 
 def _on_rows(network: Network, obs: Floats) -> Floats:
+    if obs.ndim <= 2:
+        return evaluate(network, obs)
     # One product for the whole batch is much faster than one for each of its leading axes.
     result = evaluate(network, obs.reshape(-1, obs.shape[-1]))
     return result.reshape(*obs.shape[:-1], result.shape[-1])

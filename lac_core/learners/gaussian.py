@@ -25,19 +25,19 @@ class _Squashed(torch.autograd.Function):
     def forward(ctx: Any, heads: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         mu, raw_log_sigma = heads.chunk(2, dim=1)
         log_sigma = raw_log_sigma.clamp(*LOG_SIGMA_RANGE)
-        spread = log_sigma.exp().mul_(noise)
+        spread = log_sigma.exp() * noise
         u = mu + spread
         action = u.tanh()
         # −log(1 − tanh²u) = 2 (|u| + log(1 + exp(−2|u|)) − log 2), which cannot overflow.
-        size = u.abs_()
-        squash = (size * -2).exp_().log1p_().add_(size)
-        log_pi = squash.mul_(2).sub_(noise.square(), alpha=0.5).sub_(log_sigma).sub_(_CONSTANT)
+        size = u.abs()
+        squash = size + torch.log1p(torch.exp(-2 * size))
+        log_pi = torch.sub(2 * squash, noise.square(), alpha=0.5) - log_sigma - _CONSTANT
         ctx.save_for_backward(action, spread, log_sigma == raw_log_sigma)
         return action, log_pi.sum(1, keepdim=True)
 
     @staticmethod
     def backward(ctx: Any, to_action: Tensor, to_log_pi: Tensor) -> tuple[Tensor, None]:
         action, spread, unclamped = ctx.saved_tensors
-        to_u = (1 - action.square()).mul_(to_action).add_(action * to_log_pi, alpha=2)
-        to_log_sigma = (to_u * spread).sub_(to_log_pi).mul_(unclamped)
+        to_u = torch.add((1 - action.square()) * to_action, action * to_log_pi, alpha=2)
+        to_log_sigma = (to_u * spread - to_log_pi) * unclamped
         return torch.cat([to_u, to_log_sigma], dim=1), None

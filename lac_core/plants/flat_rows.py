@@ -41,8 +41,10 @@ def _as_numbers(obs: Any) -> NDArray[Any] | None:
 def _reads_as_raw(space: Space, obs: Any, array: NDArray[Any]) -> bool:
     """Whether numbers that could be flat rows are rather the plant's own observations."""
     if isinstance(space, Numbers):
-        # Scalars in a column are flat rows.
-        return _ends_with(array, space.shape) and (space.shape != [] or array.ndim == 1)
+        if len(space.shape) > 1:
+            return _ends_with(array, space.shape)
+        # A vector is flat as it is, and so are scalars in a column.
+        return space.shape == [] and array.ndim == 1
     if isinstance(space, Choices):
         is_one_or_a_batch = _ends_with(array, space.shape) and array.ndim <= len(space.shape) + 1
         return is_one_or_a_batch and array.dtype.kind != "f"
