@@ -68,12 +68,12 @@ def measure(out: Path) -> Iterator[tuple[str, float]]:
     lock = Lock.acquire(launch)
     assert lock
     for run in prepared.runs:
-        enqueue(run, launch, prepared.code)
+        enqueue(run, launch)
     with (
         lock,
         patch.object(trainer, "Bursts", Idle),
         patch.object(trainer.Trainer, "_actor", steady),
-        patch.object(session, "_enter"),
+        patch.object(session, "_log_prints"),
         patch.object(Collector, "step", timed("stepping", Collector.step)),
         patch.object(Idle, "run", timed("preparing bursts", Idle.run)),
         patch.object(session, "save", timed("checkpoints", session.save)),

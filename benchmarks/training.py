@@ -25,7 +25,7 @@ from lac_core.config.workload import Workload
 from lac_core.launch.session import CHECKPOINT_SECONDS, save
 from lac_core.learners.kernels.mlp import tune_process
 from lac_core.plants.probe import SINGLE_THREADED, probe
-from lac_core.plants.profile import PlantSource
+from lac_core.plants.source import PlantSource
 from lac_core.reports.tables.formats import Format, render
 from lac_core.store.checkpoint import Checkpoint
 from lac_core.store.metrics import read_metrics
@@ -102,7 +102,7 @@ def command_seconds(arguments: Sequence[str]) -> float:
 def checkpoint_share(members: int) -> float:
     """Of training time, for a group of cartpole-alpha0.2 at its end, with full buffers."""
     settings = make_plan("cartpole-alpha0.2").conditions[0].settings
-    source = PlantSource.of(settings.in_use(), ".")
+    source = PlantSource.in_project(settings.in_use())
     profile = probe([source])[0].profile
     assert profile
     trainer = Trainer([settings] * members, range(members), source, profile)

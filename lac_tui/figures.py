@@ -38,7 +38,7 @@ STATISTICS = (
 )
 #: The key in a row of statistics that each of those columns is sorted by.
 SORTED_BY = (
-    *("seeds", "cost_mean", "cost_sd", "cost_min", "cost_max", "test_failures"),
+    *("seeds", "charged_mean", "cost_sd", "cost_min", "cost_max", "test_failures"),
     *("convergence_mean", "lambda_mean", "thesis"),
 )
 ABOUT_STATISTICS = (

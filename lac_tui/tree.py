@@ -71,7 +71,7 @@ def _experiment(
         yield from _seeds(key, conditions[0], 1)
     elif is_open:
         for name, group in zip(labels(conditions), conditions, strict=True):
-            inner = (*key, group.first.condition)
+            inner = (*key, group.condition)
             shows_seeds = folds.get(inner, seeds_open)
             yield Node(inner, name, group, (group,), 1, shows_seeds)
             yield from _seeds(key, group, 2) if shows_seeds else ()
@@ -79,7 +79,7 @@ def _experiment(
 
 def _seeds(experiment: Key, group: Group, depth: int) -> Iterator[Node]:
     for member in group.members:
-        key = (*experiment, member.run.condition, str(member.run.path))
+        key = (*experiment, member.condition, str(member.run.path))
         yield Node(key, f"seed {member.run.seed}", member.alone, (group,), depth)
 
 
@@ -90,9 +90,14 @@ def labels(conditions: Sequence[Group]) -> list[str]:
     names = [" ".join(w for w in run.title.split() if w not in shared) or run.title for run in runs]
     uses = Counter(names)
     return [
-        name if uses[name] == 1 else f"{name} #{run.condition[:6]}"
-        for name, run in zip(names, runs, strict=True)
+        name if uses[name] == 1 else f"{name} #{_short(group)}"
+        for name, group in zip(names, conditions, strict=True)
     ]
+
+
+def _short(group: Group) -> str:
+    """The end of its key tells it from a condition that only a late file parts it from."""
+    return group.condition[:6] if group.condition == group.first.condition else group.condition[-6:]
 
 
 def line(node: Node) -> Line:

@@ -1,6 +1,5 @@
 """`lac presets` and `lac envs`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -59,10 +58,10 @@ def envs(
     from lac_core.config.plan import make_plan
     from lac_core.config.values import split_pairs
     from lac_core.plants.probe import probe
-    from lac_core.plants.profile import PlantSource
+    from lac_core.plants.source import PlantSource
 
     plan = make_plan("general", split_pairs(changes or [], "--set") | {"env": check})
-    source = PlantSource.of(plan.conditions[0].settings.in_use(), str(Path.cwd()))
+    source = PlantSource.in_project(plan.conditions[0].settings.in_use())
     findings = probe([source], steps=2000)[0].findings
     show(
         [

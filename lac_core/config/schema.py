@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from lac_core.config.algorithms import traits
+from lac_core.config.presets import short_env
 from lac_core.errors import UsageError, suggest
 
 Layers = Annotated[
@@ -68,6 +69,10 @@ class Settings(BaseModel):
     )
     reward_is_cost: bool = _setting(
         False, "The environment returns a cost in the reward slot, as stable-gym does."
+    )
+    termination: Literal["auto", "failure", "arrival", "time_limit"] = _setting(
+        "auto",
+        "What the environment means when it terminates; auto reads its signs, or takes a failure.",
     )
     cost_offset: float = _setting(
         0.0, "Added to the training cost first. Reported cost is never changed.", ge=-1e9, le=1e9
@@ -186,6 +191,10 @@ class Settings(BaseModel):
             mode="json", exclude=self.unused(), exclude_defaults=exclude_defaults
         )
 
+    def changes(self) -> dict[str, Any]:
+        """What names a condition: the settings off their defaults, wherever the plant lies."""
+        return self.in_use(exclude_defaults=True) | {"env": short_env(self.env)}
+
 
 #: Members of one batched trainer may differ in these, and in nothing else but the seed.
 PER_MEMBER = frozenset(
@@ -196,7 +205,7 @@ PER_MEMBER = frozenset(
 #: These describe one environment, and are dropped when another is chosen.
 ENV_BOUND = frozenset(
     {"env_kwargs", "max_episode_steps", "reward_is_cost", "cost_offset", "cost_scale"}
-    | {"obs_offset", "obs_scale", "target_entropy", "train_episode_steps"}
+    | {"obs_offset", "obs_scale", "target_entropy", "train_episode_steps", "termination"}
 )
 
 _SCHEMAS = Settings.model_json_schema()["properties"]

@@ -17,7 +17,7 @@ from lac_core.evidence import tables
 from lac_core.evidence.gathering import Gathering
 from lac_core.evidence.options import Claim, Scenario
 from lac_core.evidence.protocols import load_protocol
-from lac_core.evidence.rollout import Controller
+from lac_core.plants.episodes import Feedback, Function
 from lac_core.reports.tables.formats import Row
 from lac_core.store.run import open_runs
 
@@ -27,7 +27,7 @@ PathLike = str | os.PathLike[str]
 def evaluate(
     *paths: PathLike,
     pool: bool = False,
-    controller: Controller | None = None,
+    controller: Function | None = None,
     trajectories: PathLike | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -54,7 +54,7 @@ def robust(
     sweep: Mapping[str, Any] | None = None,
     pool: bool = True,
     lqr: bool = True,
-    controller: Controller | None = None,
+    controller: Function | None = None,
     jobs: int | None = None,
     **settings: Any,
 ) -> list[Row]:
@@ -64,12 +64,17 @@ def robust(
     return _rows(job, pool)
 
 
-def _job(paths: Sequence[PathLike], controller: Controller | None, jobs: int | None) -> Gathering:
+def _job(paths: Sequence[PathLike], controller: Function | None, jobs: int | None) -> Gathering:
     runs, unreadable = open_runs(paths or ["runs"])
     if not runs:
         where = ", ".join(os.fspath(path) for path in paths or ["runs"])
         raise UsageError("\n".join(unreadable.values()) or f"There are no runs in {where}.")
-    return Gathering(runs, controller, jobs=plain(jobs), notes=list(unreadable.values()))
+    return Gathering(
+        runs,
+        Feedback(controller) if controller else None,
+        jobs=plain(jobs),
+        notes=list(unreadable.values()),
+    )
 
 
 def _rows(job: Gathering, pool: bool) -> list[Row]:

@@ -8,7 +8,9 @@ import numpy as np
 from lac_core.controllers.policy import Floats
 from lac_core.errors import UsageError
 from lac_core.evidence.options import Scenario
+from lac_core.plants.episodes import Interference
 from lac_core.plants.profile import PlantProfile
+from lac_core.plants.setup import PlantSetup
 
 _NOISE_BLOCK = 64
 # Keeps these draws apart from the plant's own, which start from the same seed.
@@ -43,19 +45,23 @@ def first_impulse(scenario: Scenario, horizon: int) -> int:
     return step
 
 
-class Disturbance:
+class Disturbance(Interference):
     """For one batch of episodes. Steps count from zero, and are taken in order."""
 
     def __init__(
-        self, scenario: Scenario, profile: PlantProfile, horizon: int, seeds: Sequence[int]
+        self,
+        scenario: Scenario,
+        setup: PlantSetup,
+        limits: tuple[Floats, Floats],
+        seeds: Sequence[int | None],
     ) -> None:
-        self._scenario = scenario
+        self._scenario, self._limits = scenario, limits
         self._kind = scenario.disturbance if scenario.magnitude else "none"
         if self._kind == "none":
             return
-        self._sizes = amplitudes(scenario, profile)
-        self._first = first_impulse(scenario, horizon)
-        self._rngs = [np.random.default_rng([_STREAM, seed]) for seed in seeds]
+        self._sizes = amplitudes(scenario, setup.profile)
+        self._first = first_impulse(scenario, setup.horizon)
+        self._rngs = [np.random.default_rng([_STREAM, seed or 0]) for seed in seeds]
         self._uniform = np.array([rng.random(len(self._sizes)) for rng in self._rngs])
         self._normal = np.empty((len(seeds), _NOISE_BLOCK, len(self._sizes)))
 
@@ -63,6 +69,10 @@ class Disturbance:
         return obs + self._noise(step) if self._kind == "observation_noise" else obs
 
     def applied(self, action: Floats, obs: Floats, step: int) -> Floats:
+        disturbed, (low, high) = self._disturbed(action, obs, step), self._limits
+        return np.minimum(np.maximum(disturbed, low), high) if self._scenario.clip else disturbed
+
+    def _disturbed(self, action: Floats, obs: Floats, step: int) -> Floats:
         if self._kind == "action_noise":
             return action + self._noise(step)
         if self._kind == "sine":

@@ -15,10 +15,10 @@ from lac_core.evidence.measure import Sweep, evaluate_run
 from lac_core.evidence.options import Claim, Scenario
 from lac_core.evidence.protocols import Protocol
 from lac_core.evidence.results import Evidence, Findings, save
-from lac_core.evidence.rollout import Controller
-from lac_core.evidence.run_under_test import RunUnderTest
+from lac_core.evidence.run_under_test import RunUnderTest, under_test
 from lac_core.evidence.trajectories import TrajectoryWriter
 from lac_core.launch.resources import Resources
+from lac_core.plants.episodes import Controller
 from lac_core.plants.probe import SINGLE_THREADED
 from lac_core.reports.outputs import new_file
 from lac_core.store.run import POLICY, Run
@@ -125,8 +125,8 @@ def _attempt(judge: Judge, controller: Controller | None, run: Run) -> Findings 
     """The findings, or why there are none."""
     try:
         # A plant's prints must not end up among the rows.
-        with contextlib.redirect_stdout(sys.stderr):
-            return judge(RunUnderTest.of(run, controller))
+        with contextlib.redirect_stdout(sys.stderr), under_test(run, controller) as tested:
+            return judge(tested)
     except LacError as error:
         return str(error)
 

@@ -9,12 +9,13 @@ from scipy.linalg import solve_discrete_are
 
 from lac_core.config.values import MAX_SEED
 from lac_core.controllers.policy import Floats
-from lac_core.evidence.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
-from lac_core.evidence.equilibrium import TOLERANCE, find_equilibrium, guesses
 from lac_core.evidence.options import EpisodeOptions
-from lac_core.evidence.plant_setup import PlantSetup
-from lac_core.evidence.rollout import Controller, episode_seeds, rollout
+from lac_core.evidence.rollout import rollout
 from lac_core.evidence.scores import Scores
+from lac_core.plants.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
+from lac_core.plants.episodes import Controller, Feedback, Function, episode_seeds
+from lac_core.plants.equilibrium import TOLERANCE, find_equilibrium, guesses
+from lac_core.plants.setup import PlantSetup
 
 #: Extra weights on the action, relative to the cost's curvature. Many costs have none.
 EFFORTS = 10.0 ** np.arange(-7, 1.5, 0.5)
@@ -38,12 +39,12 @@ class Lqr:
 
 def design_lqr(setup: PlantSetup, explorer: Controller) -> Lqr:
     """Raises `NotLinearisableError`. `explorer` only shows where to look for an equilibrium."""
-    with contextlib.closing(setup.make()) as env, np.errstate(all="ignore"):
-        plant = Dynamics(env, setup, explorer)
-        designs = _designs(plant, _operating_point(plant, explorer), setup)
+    with setup.single() as envs, np.errstate(all="ignore"):
+        plant = Dynamics(envs, setup, explorer)
+        designs = _designs(plant, _operating_point(plant, explorer.act), setup)
     if not designs:
         raise NotLinearisableError("no linear feedback stabilises its linearisation")
-    return min(designs, key=lambda design: _score(setup, design))
+    return min(designs, key=lambda design: _score(setup, Feedback(design)))
 
 
 def _score(setup: PlantSetup, controller: Controller) -> tuple[float, float]:
@@ -54,7 +55,7 @@ def _score(setup: PlantSetup, controller: Controller) -> tuple[float, float]:
     return scores["failed"].sum(), scores["cost"][scores["failed"] == 0].sum()
 
 
-def _operating_point(plant: Dynamics, explorer: Controller) -> Floats:
+def _operating_point(plant: Dynamics, explorer: Function) -> Floats:
     """The cheapest equilibrium nearby; failing that, the explorer's own."""
     own = find_equilibrium(plant, explorer)
     for guess in [own.point] if own else guesses(plant):

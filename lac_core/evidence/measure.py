@@ -1,18 +1,19 @@
 """`lac eval` and `lac robust` for one run: one scenario, or each cell of a protocol."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from lac_core.evidence.disturbances import amplitudes, first_impulse
-from lac_core.evidence.dynamics import NotLinearisableError
 from lac_core.evidence.options import Scenario, in_words
-from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.evidence.protocols import Protocol
 from lac_core.evidence.results import Findings
-from lac_core.evidence.rollout import Controller, Trace, episode_seeds, rollout
+from lac_core.evidence.rollout import Trace, rollout
 from lac_core.evidence.run_under_test import RunUnderTest
 from lac_core.evidence.scores import Scores
+from lac_core.plants.dynamics import NotLinearisableError
+from lac_core.plants.episodes import Controller, Feedback, episode_seeds
+from lac_core.plants.setup import PlantSetup
 from lac_core.reports.tables.formats import Row
 
 EPISODES = 100
@@ -61,7 +62,7 @@ class Sweep:
         notes += _without_effect(rows, protocol.axes)
         details: dict[str, Any] = {"axes": protocol.axes, "lqr": []}
         if self.with_lqr:
-            plant = repr(asdict(tested.setup.source) | {"directory": None})
+            plant = tested.setup.source.key
             # Another policy may lead to an equilibrium that this one did not.
             if not self._baselines.get(plant, ([], []))[0]:
                 self._baselines[plant] = self._baseline(tested, setups)
@@ -89,7 +90,7 @@ class Sweep:
 
         try:
             # Like the policy, it knows only the plant of training.
-            return self._rows(setups, design_lqr(tested.setup, tested.policy.act))
+            return self._rows(setups, Feedback(design_lqr(tested.setup, tested.policy)))
         except NotLinearisableError as why:
             return [], [f"No LQR baseline for this plant: {why}."]
 

@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     signal: list[float]
     reference: list[float]
     kicked: bool
-    #: "failed" or "finished" once the episode is over.
+    #: "failed", "arrived" or "finished" once the episode is over.
     ending: str
 
 
@@ -45,12 +45,14 @@ class Playback:
 
     def __init__(self, run: Run) -> None:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
+        # The child is killed, and so cannot remove its own temporary files.
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._child = subprocess.Popen(
             python_command("lac_core.evidence.player", str(run.path.absolute())),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
-            env=os.environ | SINGLE_THREADED,
+            env=os.environ | SINGLE_THREADED | {"TMPDIR": self._scratch.name},
         )
 
     def reset(self, seed: int) -> Answer:
@@ -66,6 +68,7 @@ class Playback:
         """May be called while another thread waits for an answer."""
         self._child.kill()
         self._child.wait()
+        self._scratch.cleanup()
         with contextlib.suppress(OSError), self._output:
             assert self._child.stdin
             self._child.stdin.close()

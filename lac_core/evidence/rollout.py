@@ -1,6 +1,5 @@
-"""The one routine that plays episodes, many at a time, for every kind of evidence."""
+"""Play episodes, many at a time, and keep their steps for every kind of evidence."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,17 +9,13 @@ from numpy.typing import NDArray
 from lac_core.errors import UsageError
 from lac_core.evidence.disturbances import Disturbance
 from lac_core.evidence.options import Scenario
-from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.plants.batch import EnvBatch, Flags, Floats
+from lac_core.plants.episodes import Controller, Episodes
+from lac_core.plants.setup import PlantSetup
 
-#: From observations [episode, entry] to actions [episode, entry], in environment units.
-Controller = Callable[[Floats], Floats]
 #: Starts an episode, given the slot, the seed and the episode's number. Returns the observation.
 Start = Callable[[EnvBatch, int, int, int], Floats]
 
-_ARRAY_SLOTS, _SEPARATE_SLOTS, _STEPS_IN_MEMORY = 1000, 20, 2_000_000
-# Training draws its seeds under the keys of `training.streams.Purpose`, all below this.
-_FRESH_EPISODES = 1000
 _UNDISTURBED = Scenario()
 
 
@@ -35,6 +30,8 @@ class Trace:
     #: By episode, why it broke down: by raising, or with values that are not finite.
     faults: dict[int, str]
     cost: Floats
+    #: From each episode's price of a step to its charge for the steps that a failure left out.
+    charges: Callable[[Floats], Floats]
     #: From info["reference_error"] and info["limit_violation"], if the plant gives them.
     error: Floats | None
     violated: Flags | None
@@ -47,13 +44,6 @@ class Trace:
         return np.arange(len(self.cost))[:, None] < self.length
 
 
-def episode_seeds(seed: int, count: int) -> list[int]:
-    """The same for every run and scenario, which pairs all comparisons."""
-    sequence = np.random.SeedSequence(seed, spawn_key=(_FRESH_EPISODES,))
-    seeds: list[int] = sequence.generate_state(count).tolist()
-    return seeds
-
-
 def rollout(
     setup: PlantSetup,
     controller: Controller,
@@ -64,122 +54,60 @@ def rollout(
     start: Start | None = None,
 ) -> Iterator[Trace]:
     """Play one episode a seed, and yield them in order, a batch at a time."""
-    fitting = min(_ARRAY_SLOTS, _STEPS_IN_MEMORY // setup.horizon)
-    size = min(len(seeds), fitting if setup.profile.batched else _SEPARATE_SLOTS)
-    with contextlib.closing(EnvBatch(setup.source, setup.limit, size)) as envs:
+    size = min(len(seeds), setup.slots)
+    with setup.batch(size) as envs:
+        limits = envs.instances[0].action_bounds
         for first in range(0, len(seeds), size):
             batch = seeds[first : first + size]
-            envs.faults.clear()
-            obs = np.zeros((size, setup.profile.obs_size), np.float32)
-            for slot, seed in enumerate(batch):
-                obs[slot] = (
-                    start(envs, slot, seed, first + slot) if start else envs.reset(slot, seed)
-                )
-            if envs.faults and not start:
-                raise UsageError(f"Cannot start {setup.name}: {envs.faults.popitem()[1].cause}.")
-            padded = [*batch, *[0] * (size - len(batch))]
-            disturbance = Disturbance(scenario, setup.profile, setup.horizon, padded)
-            yield _Batch(envs, len(batch), obs, scenario, record).play(controller, disturbance)
+            unused = [None] * (size - len(batch))
+
+            def begin(envs: EnvBatch, slot: int, seed: int, first: int = first) -> Floats:
+                return start(envs, slot, seed, first + slot) if start else envs.reset(slot, seed)
+
+            episodes = Episodes(
+                envs,
+                controller,
+                [*batch, *unused],
+                start=begin,
+                interference=Disturbance(scenario, setup, limits, [*batch, *unused]),
+                run_on=scenario.run_on,
+            )
+            if episodes.faults and not start:
+                cause = episodes.faults.popitem()[1].cause
+                raise UsageError(f"Cannot start {setup.name}: {cause}.")
+            yield _trace(episodes, envs, len(batch), setup, record)
 
 
-class _Batch:
-    """Episodes under way in the first `count` slots."""
+def _trace(
+    episodes: Episodes, envs: EnvBatch, count: int, setup: PlantSetup, record: bool
+) -> Trace:
+    """Play the episodes, which are in the first `count` slots, to their ends."""
+    observations, actions, errors = [episodes.obs], [], []
+    costs: list[Floats] = []
+    while not costs or episodes.running.any():
+        action, step, took = episodes.step()
+        costs.append(step.cost)
+        errors.append(envs.reference_errors(took))
+        if record:
+            observations.append(step.obs)
+            actions.append(action)
+    length = episodes.length[:count]
 
-    def __init__(
-        self, envs: EnvBatch, count: int, obs: Floats, scenario: Scenario, record: bool
-    ) -> None:
-        self._envs, self._count, self._scenario, self._record = envs, count, scenario, record
-        self._running = np.arange(len(obs)) < count
-        self._length = np.zeros(len(obs), np.int64)
-        self._failed, self._cut_short, self._violated = np.zeros((3, len(obs)), np.bool_)
-        self._has_limits = False
-        self._faults: dict[int, str] = {}
-        self._obs = [obs]
-        self._actions: list[Floats] = []
-        self._costs: list[Floats] = []
-        self._errors: list[Floats | None] = []
+    def series(rows: Sequence[Floats], extra: int = 0) -> Floats:
+        stacked = np.array(rows)[:, :count]
+        stacked[np.arange(len(rows))[:, None] >= length + extra] = 0
+        return stacked
 
-    # Slots whose episodes are over may hold anything.
-    @np.errstate(all="ignore")
-    def play(self, controller: Controller, disturbance: Disturbance) -> Trace:
-        obs, box = self._obs[0], self._envs.envs[0].action_space
-        low, high = (np.ravel(getattr(box, edge)) for edge in ("low", "high"))
-        self._drop_faults()
-        while True:
-            number = len(self._costs)
-            action = np.reshape(controller(disturbance.observed(obs, number)), (len(obs), -1))
-            action = disturbance.applied(action, obs, number)
-            if self._scenario.clip:
-                action = np.minimum(np.maximum(action, low), high)
-            obs = self._step(action)
-            if self._record:
-                self._obs.append(obs)
-                self._actions.append(action)
-            if not self._running.any():
-                return self._trace()
-
-    def _step(self, action: Floats) -> Floats:
-        running = self._running
-        step = self._envs.step(action, running)
-        self._drop_faults()
-        self._length += running
-        self._costs.append(step.cost)
-        failing = running & self._envs.failed(step)
-        if plants := self._envs.plants:
-            reference, state_of_interest = plants.tracked()
-            self._errors.append(state_of_interest - reference)
-        else:
-            self._read_infos()
-        self._failed |= failing
-        if self._scenario.run_on:
-            running &= ~(step.truncated | (step.terminated & ~failing))
-        else:
-            self._cut_short |= failing
-            running &= ~step.ended
-        return step.obs
-
-    def _read_infos(self) -> None:
-        errors = None
-        for slot in np.flatnonzero(self._running).tolist():
-            if (error := self._envs.infos[slot].get("reference_error")) is not None:
-                errors = (
-                    np.zeros((len(self._running), np.size(error))) if errors is None else errors
-                )
-                errors[slot] = np.ravel(error)
-            if (violation := self._envs.violated(slot)) is not None:
-                self._has_limits = True
-                if violation:
-                    self._violated[slot] = True
-        self._errors.append(errors)
-
-    def _drop_faults(self) -> None:
-        while self._envs.faults:
-            slot, fault = self._envs.faults.popitem()
-            self._faults[slot] = fault.cause
-            self._running[slot] = False
-            self._failed[slot] = self._cut_short[slot] = True
-
-    def _trace(self) -> Trace:
-        count = self._count
-        length = self._length[:count]
-
-        def series(rows: Sequence[Floats], extra: int = 0) -> Floats:
-            stacked = np.array(rows)[:, :count]
-            stacked[np.arange(len(rows))[:, None] >= length + extra] = 0
-            return stacked
-
-        known = next((error for error in self._errors if error is not None), None)
-        errors = None
-        if known is not None:
-            errors = series([known * np.nan if e is None else e for e in self._errors])
-        return Trace(
-            length,
-            self._failed[:count],
-            self._cut_short[:count],
-            self._faults,
-            series(self._costs),
-            errors,
-            self._violated[:count] if self._has_limits else None,
-            series(self._obs, 1),
-            series(self._actions) if self._record else np.empty(0),
-        )
+    known = next((error for error in errors if error is not None), None)
+    return Trace(
+        length,
+        episodes.failed[:count],
+        episodes.cut_short[:count],
+        {slot: fault.cause for slot, fault in episodes.faults.items()},
+        series(costs),
+        lambda price: episodes.failure_charges(np.resize(price, envs.size), setup.horizon)[:count],
+        None if known is None else series([known * np.nan if e is None else e for e in errors]),
+        None if episodes.violated is None else episodes.violated[:count],
+        series(observations, 1),
+        series(actions) if record else np.empty(0),
+    )

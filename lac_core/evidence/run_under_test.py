@@ -1,23 +1,24 @@
-"""What is on trial: a run's present policy, and the plant that it was trained on."""
+"""What is judged: a run's present controller, and the plant that the run keeps."""
 
 import contextlib
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from lac_core.config.nesting import merged
 from lac_core.controllers.policy import Policy
 from lac_core.errors import UsageError
 from lac_core.evidence.options import EpisodeOptions
-from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.evidence.results import policy_digest
-from lac_core.evidence.rollout import Controller, episode_seeds, rollout
-from lac_core.plants.make import digest
+from lac_core.evidence.rollout import rollout
+from lac_core.plants.episodes import Controller, episode_seeds
+from lac_core.plants.make import Env
+from lac_core.plants.probe import probe
 from lac_core.plants.profile import LONGEST_EPISODE
+from lac_core.plants.setup import PlantSetup
+from lac_core.store.identity import check_revision
 from lac_core.store.policy import load_policy
-from lac_core.store.run import PLANT_COPY, Run
+from lac_core.store.run import Run
 from lac_core.store.status import State, read_status
 
 #: For one run and one command.
@@ -34,37 +35,20 @@ class RunUnderTest:
     controller: Controller
     setup: PlantSetup
 
-    @classmethod
-    def of(cls, run: Run, controller: Controller | None = None) -> Self:
-        # The digest comes first: if training replaces the policy in between, results read as stale.
-        identity, policy, setup = (
-            policy_digest(run),
-            load_policy(run),
-            PlantSetup.of(run).changed(EpisodeOptions()),
-        )
-        if setup.limit == LONGEST_EPISODE:
-            # The plant ends its own episodes, and only playing some tells when.
-            trace = next(rollout(setup, policy.act, episode_seeds(0, _PROBING_EPISODES)))
-            setup = replace(
-                setup, horizon=max(trace.length[~trace.failed].tolist() or [setup.limit])
-            )
-        return cls(run, policy, identity, controller or policy.act, setup)
-
     def setups(self, variants: Sequence[EpisodeOptions], episodes: int) -> list[PlantSetup]:
-        """The plant of each trial. Whatever is refused is refused here, before the long part."""
-        steps = episodes * sum(
-            options.max_episode_steps or self.setup.horizon for options in variants
-        )
+        """The plant of each variant. Whatever is refused is refused here, before the long part."""
+        steps = episodes * sum(each.max_episode_steps or self.setup.horizon for each in variants)
         if steps > MAX_STEPS and self.setup.horizon < LONGEST_EPISODE:
             raise UsageError(
                 f"That is {steps:,} steps for one run, and the limit is {MAX_STEPS:,}. "
                 "Ask for fewer episodes or fewer values."
             )
-        setups = [self.setup.changed(options) for options in variants]
-        for name in dict.fromkeys(name for options in variants for name in options.env_kwargs):
-            values = [
-                options.env_kwargs[name] for options in variants if name in options.env_kwargs
-            ]
+        setups = [
+            self.setup.changed(each.env_kwargs, each.max_episode_steps, each.failure_cost)
+            for each in variants
+        ]
+        for name in dict.fromkeys(name for each in variants for name in each.env_kwargs):
+            values = [each.env_kwargs[name] for each in variants if name in each.env_kwargs]
             self._refuse_if_ignored(name, values)
         return setups
 
@@ -75,36 +59,50 @@ class RunUnderTest:
             notes.append("Training has not finished, so this judges the latest policy.")
         if not self.run.plant.reproducible:
             notes.append("The plant ignores its seed, so its episodes are not paired.")
-        for name, then in self.run.plant.sources.items():
-            # The plant's own file runs from the copy in the run's folder.
-            is_copied = (
-                self.setup.source.env.startswith(name) and (self.run.path / PLANT_COPY).exists()
-            )
-            with contextlib.suppress(OSError):
-                if not is_copied and digest(Path(name).read_bytes()) != then:
-                    notes.append(f"{Path(name).name} has changed since training.")
+        read = self.setup.source.scope.manifest.files
+        if unkept := sorted(read.keys() - self.run.manifest.files.keys()):
+            notes.append(f"Read from the project, as the run holds no copy: {', '.join(unkept)}.")
         return notes
 
     def _refuse_if_ignored(self, name: str, values: Sequence[Any]) -> None:
         """A plant that takes any keyword cannot refuse a misspelt one, so look for its effect."""
         try:
-            with contextlib.closing(self._with({"lac_unknown_keyword": 0}).make()) as env:
-                if name in inspect.signature(type(env.unwrapped)).parameters:
+            with self.setup.changed({"lac_unknown_keyword": 0}).instance() as plant:
+                if name in plant.call(_declared_keywords):
                     return
         except UsageError:
             return
         unchanged = self._costs(self.setup)
-        if all(self._costs(self._with({name: value})) == unchanged for value in values):
+        if all(self._costs(self.setup.changed({name: value})) == unchanged for value in values):
             raise UsageError(
                 f"{self.setup.name} accepts any keyword, and {name!r} changed nothing. Check its "
                 "spelling, and give a value other than the default."
             )
 
-    def _with(self, keywords: Mapping[str, Any]) -> PlantSetup:
-        source = self.setup.source
-        return replace(self.setup, source=replace(source, kwargs=merged(source.kwargs, keywords)))
+    def _costs(self, setup: PlantSetup) -> list[bytes]:
+        traces = rollout(setup, self.controller, episode_seeds(0, _PROBING_EPISODES))
+        return [trace.cost.tobytes() for trace in traces]
 
-    def _costs(self, setup: PlantSetup) -> bytes:
-        return next(
-            rollout(setup, self.policy.act, episode_seeds(0, _PROBING_EPISODES))
-        ).cost.tobytes()
+
+@contextlib.contextmanager
+def under_test(run: Run, stand_in: Controller | None = None) -> Iterator[RunUnderTest]:
+    """Load a run's plant and controller. This runs the plant's code."""
+    # The digest comes first: if training replaces the policy in between, results read as stale.
+    digest, policy = policy_digest(run), load_policy(run)
+    check_revision(run)
+    source, profile = run.source(), run.plant
+    with contextlib.closing(source.scope):
+        if run.format == 1 and not source.is_built_in and (tried := probe([source])[0].profile):
+            # Format 1 recorded neither.
+            profile = replace(profile, endings=tried.endings, shares_state=tried.shares_state)
+        setup = PlantSetup.of(source, profile)
+        if setup.limit == LONGEST_EPISODE:
+            # The plant ends its own episodes, and only playing some tells when.
+            traces = rollout(setup, policy, episode_seeds(0, _PROBING_EPISODES))
+            lengths = [n for trace in traces for n in trace.length[~trace.failed].tolist()]
+            setup = replace(setup, horizon=max(lengths, default=setup.horizon))
+        yield RunUnderTest(run, policy, digest, stand_in or policy, setup)
+
+
+def _declared_keywords(env: Env) -> list[str]:
+    return list(inspect.signature(type(env.unwrapped)).parameters)

@@ -12,8 +12,8 @@ from lac_core.controllers.policy import Floats
 from lac_core.evidence import intervals
 from lac_core.evidence.intervals import Estimate, columns
 from lac_core.evidence.options import EpisodeOptions
-from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.evidence.rollout import Trace
+from lac_core.plants.setup import PlantSetup
 from lac_core.reports.tables.formats import Row
 
 #: The final window, unless its steps are given, as a share of the episode.
@@ -71,15 +71,11 @@ class Scores(Tally):
         if self._trial.failure_cost is None:
             # A plant's max_cost may not bound its steps if it never terminates, but it can break.
             price[list(trace.faults)] = math.inf
-        missed = np.maximum(self._setup.horizon - length, 0)
-        # A plant that charges for the missed steps itself is not charged twice.
-        is_paid = trace.cost[length - 1, np.arange(len(length))] >= price * (missed + 1)
-        charge = np.where(lost & (missed > 0) & ~is_paid, price * missed, 0.0)
         values = {
             "length": length,
             "failed": trace.failed,
             "cut_short": lost,
-            "cost": trace.cost.sum(axis=0) + charge,
+            "cost": trace.cost.sum(axis=0) + trace.charges(price),
             # An episode that was cut short has no steady state, and must not count as a good one.
             "final_cost": np.where(lost, price, window_mean(trace.cost, length, window)),
         }

@@ -9,7 +9,7 @@ from typing import Any
 from lac_core.evidence import intervals
 from lac_core.evidence.intervals import Estimate, columns
 from lac_core.evidence.results import Evidence
-from lac_core.reports.statistics.summary import condition_columns
+from lac_core.reports.conditions import by_condition, condition_columns
 from lac_core.reports.tables.formats import Format, Row, number, render
 
 VERDICTS = ("supported", "inconclusive", "refuted")
@@ -36,16 +36,15 @@ class Series:
 
 
 def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
-    conditions: dict[str, dict[int, Evidence]] = {}
-    for item in evidence:
-        # A seed that is stored twice, as in a copied folder, counts once.
-        conditions.setdefault(item.run.condition, {}).setdefault(item.run.seed, item)
-    groups = [list(seeds.values()) for seeds in conditions.values()]
+    groups = by_condition(evidence, lambda item: item.run)
     runs, found, baselines = [group[0].run for group in groups], [], {}
+    columns_of = condition_columns([[item.run for item in group] for group in groups])
     titles = Counter(run.title for run in runs)
-    for run, names, group in zip(runs, condition_columns(runs), groups, strict=True):
+    for run, names, group in zip(runs, columns_of, groups, strict=True):
         # An edited preset gives new conditions the old name.
-        title = f"{run.title} ({run.condition})" if titles[run.title] > 1 else run.title
+        title = run.title
+        if titles[title] > 1:
+            title += f" ({names.get('plant', run.condition)})"
         if pool:
             found.append(Series(names | {"seeds": len(group)}, title, _pooled(group), group))
         else:

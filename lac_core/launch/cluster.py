@@ -17,7 +17,7 @@ from lac_core.errors import UsageError
 from lac_core.launch import slurm_task
 from lac_core.launch.cores import QUEUE, unique_name
 from lac_core.launch.dispatcher import batch_key
-from lac_core.launch.enqueue import Code, enqueue, needs_training
+from lac_core.launch.enqueue import enqueue, needs_training
 from lac_core.launch.estimate import job_bytes
 from lac_core.launch.resources import Resources, Slurm
 from lac_core.store import status
@@ -68,7 +68,7 @@ class Cluster:
         #: SLURM's number for the latest array.
         self.array = ""
 
-    def take(self, runs: Sequence[Run], code: Code) -> list[Run]:
+    def take(self, runs: Sequence[Run]) -> list[Run]:
         """Submit the runs. If SLURM refuses, those that were new are gone again."""
         folder = self._home / unique_name(JOB_PREFIX)
         with writing(folder):
@@ -80,7 +80,7 @@ class Cluster:
             tasks: dict[Path, list[Run]] = {}
             for share in self._shares(runs):
                 launch = folder / str(len(tasks)) / f"{folder.name}.{len(tasks)}"
-                if ours := [run for run in share if enqueue(run, launch, code)]:
+                if ours := [run for run in share if enqueue(run, launch)]:
                     tasks[launch] = ours
             queued = [run for share in tasks.values() for run in share]
             try:

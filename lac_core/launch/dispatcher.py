@@ -1,7 +1,6 @@
 """Deal one launch's runs over worker processes, as cores come free."""
 
 import contextlib
-import json
 import math
 import os
 import signal
@@ -17,6 +16,7 @@ from lac_core.launch.cores import Cores
 from lac_core.launch.estimate import largest_group
 from lac_core.launch.worker import STOP_PATIENCE, STOP_SIGNALS, Worker, stop_signals
 from lac_core.plants.probe import exit_cause
+from lac_core.plants.project.manifest import hashed
 from lac_core.store import status
 from lac_core.store.files import Lock
 from lac_core.store.remote_hosts import HEARTBEAT_SECONDS
@@ -30,7 +30,7 @@ _WORTH_SPLITTING_SECONDS = 15.0
 def batch_key(run: Run) -> str:
     """Runs with equal keys can be members of one trainer."""
     shared = {name: value for name, value in run.settings.items() if name not in PER_MEMBER}
-    return json.dumps([shared, run.plant.sources, run.provenance["directory"]], sort_keys=True)
+    return hashed([shared, run.manifest.as_data()])
 
 
 class Dispatcher:

@@ -1,17 +1,14 @@
 """Which runs need training, and how a launch makes them its own."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
+from lac_core.config.presets import short_env
 from lac_core.errors import StoreError
 from lac_core.store.create import write_record
 from lac_core.store.files import writing
 from lac_core.store.metrics import read_metrics
 from lac_core.store.run import POLICY, STOP, Run
 from lac_core.store.status import State, lock_run, read_status, write_status
-
-#: The plant file's text, by condition. None if the runs exist already.
-Code = Mapping[str, str | None] | None
 
 
 def needs_training(run: Run) -> bool:
@@ -23,10 +20,28 @@ def needs_training(run: Run) -> bool:
         read_metrics(run.path, Run.open(run.path).settings["epochs"])
     except StoreError:
         return True
-    return not (run.path / POLICY).exists()
+    return _needs_writing(run) or not (run.path / POLICY).exists()
 
 
-def enqueue(run: Run, launch: Path, code: Code) -> bool:
+def _needs_writing(run: Run) -> bool:
+    """Whether a planned run's folder lacks a sound record of it."""
+    if not run.is_planned:
+        return False
+    try:
+        stored = Run.open(run.path)
+        stored.source()
+    except StoreError:
+        return True
+    # A folder may have come from anyone, under any name.
+    is_foreign = stored.format > 1 and _code(stored) - _code(run)
+    return bool(is_foreign) or short_env(stored.settings["env"]) != short_env(run.settings["env"])
+
+
+def _code(run: Run) -> set[str]:
+    return set(run.manifest.digests(late=False).values())
+
+
+def enqueue(run: Run, launch: Path) -> bool:
     """Create the run if it is new, and queue it. False if another launch came first."""
     with writing(run.path):
         run.path.mkdir(parents=True, exist_ok=True)
@@ -37,11 +52,8 @@ def enqueue(run: Run, launch: Path, code: Code) -> bool:
         state = read_status(run.path).state
         if state is not State.RUNNING and not needs_training(run):
             return False
-        if code is not None:
-            try:
-                Run.open(run.path)
-            except StoreError:
-                write_record(run, code[run.condition])
+        if _needs_writing(run):
+            write_record(run)
         with writing(run.path / STOP):
             (run.path / STOP).unlink(missing_ok=True)
         write_status(run.path, State.QUEUED, launch=launch)

@@ -76,7 +76,7 @@ def _room(run: Run, device: str) -> dict[str, tuple[int, int, int]]:
 
 def largest_group(run: Run, jobs: int, device: str) -> int:
     """How many runs like this one a worker should train together."""
-    if not run.plant.reproducible:
+    if run.plant.shares_state or not run.plant.reproducible:
         # It may keep state outside its instances, through which members would affect each other.
         return 1
     fitting = [
@@ -135,7 +135,7 @@ def _peak_disk(runs: Sequence[Run], jobs: int, device: str) -> int:
     kept = in_training = 0
     for run, seeds in _conditions(runs).items():
         sizes = _workload(run)
-        kept += seeds * sizes.finished_bytes
+        kept += seeds * (sizes.finished_bytes + sum(map(len, run.manifest.contents.values())))
         at_once = min(len(runs), jobs * largest_group(run, jobs, device))
         in_training = max(in_training, at_once * sizes.replay_bytes)
     return kept + in_training

@@ -9,11 +9,12 @@ from pathlib import Path
 from lac_core.errors import UsageError
 from lac_core.launch.cluster import Cluster
 from lac_core.launch.cores import QUEUE
-from lac_core.launch.enqueue import Code, needs_training
+from lac_core.launch.enqueue import needs_training
 from lac_core.launch.machine import Machine
 from lac_core.launch.prepare import Prepared
 from lac_core.launch.resources import Resources
 from lac_core.store.files import read_json
+from lac_core.store.identity import check_revision
 from lac_core.store.run import FORMAT_VERSION, RECORD, Run
 from lac_core.store.status import State, read_status
 
@@ -37,7 +38,7 @@ class Launch:
     @classmethod
     def of(cls, prepared: Prepared, resources: Resources = _ALL_CORES) -> "Launch":
         """Create the runs that are new, and queue all that are unfinished."""
-        return cls(prepared.out, resources)._started(prepared.runs, prepared.code)
+        return cls(prepared.out, resources)._started(prepared.runs)
 
     @classmethod
     def resuming(cls, runs: Sequence[Run], resources: Resources) -> "Launch":
@@ -45,17 +46,20 @@ class Launch:
         if not runs:
             raise UsageError("There are no runs here to resume. `lac ls DIR` lists them.")
         runs = [Run.open(run.path.resolve()) for run in runs]
+        for run in filter(needs_training, runs):
+            check_revision(run)
+            run.source()
         common = Path(os.path.commonpath([run.path for run in runs]))
         homes = (folder for folder in (common, *common.parents) if (folder / QUEUE).is_dir())
-        return cls(next(homes, common), resources)._started(runs, None)
+        return cls(next(homes, common), resources)._started(runs)
 
-    def add(self, runs: Sequence[Run], code: Code) -> None:
+    def add(self, runs: Sequence[Run]) -> None:
         for run in runs:
             if read_json(run.path / RECORD).get("format", 0) not in range(FORMAT_VERSION + 1):
                 # Let the reader refuse it by name, before anything is written.
                 Run.open(run.path)
         if wanted := [run for run in runs if needs_training(run)]:
-            self.queued += self.hands.take(wanted, code)
+            self.queued += self.hands.take(wanted)
         self.runs += runs
 
     def advance(self) -> None:
@@ -93,9 +97,9 @@ class Launch:
                 problems[run] = f"{status.state}: {status.cause or '`lac resume` continues it.'}"
         return problems
 
-    def _started(self, runs: Sequence[Run], code: Code) -> "Launch":
+    def _started(self, runs: Sequence[Run]) -> "Launch":
         try:
-            self.add(runs, code)
+            self.add(runs)
         except BaseException:
             self.close()
             raise

@@ -12,7 +12,7 @@ import orjson
 from lac_core.errors import StoreError
 from lac_core.launch.cores import queue_folder, unique_name
 from lac_core.launch.dispatcher import Dispatcher
-from lac_core.launch.enqueue import Code, enqueue
+from lac_core.launch.enqueue import enqueue
 from lac_core.launch.estimate import check_disk, workers_that_fit
 from lac_core.launch.gpu import gpu_bytes
 from lac_core.launch.resources import Resources
@@ -30,7 +30,7 @@ class Machine:
         #: Causes by run folder, including those that could not be written there.
         self.failures: dict[Path, str] = {}
 
-    def take(self, runs: Sequence[Run], code: Code) -> list[Run]:
+    def take(self, runs: Sequence[Run]) -> list[Run]:
         """Queue the runs, and return those that no other launch had. Refuses what cannot fit."""
         device = self._resources.device
         jobs = workers_that_fit(runs, self._resources.workers, device)
@@ -44,7 +44,7 @@ class Machine:
         dispatcher, queued = self._dispatcher, []
         dispatcher.jobs = min(jobs, dispatcher.jobs) if dispatcher.busy else jobs
         for run in runs:
-            if enqueue(run, dispatcher.launch, code):
+            if enqueue(run, dispatcher.launch):
                 dispatcher.add(run)
                 queued.append(run)
         return queued

@@ -9,18 +9,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lac_core.config.presets import split_plant_file
 from lac_core.config.schema import validate
 from lac_core.errors import LacError, StoreError
-from lac_core.plants.make import describe, digest
+from lac_core.plants.make import describe
+from lac_core.plants.source import PlantSource
 from lac_core.store import status
 from lac_core.store.checkpoint import Checkpoint, Snapshot
-from lac_core.store.create import versions
+from lac_core.store.create import versions, with_late_files
 from lac_core.store.files import Lock, sync, writing
+from lac_core.store.identity import check_revision
 from lac_core.store.metrics import append_metrics, replace_metrics
 from lac_core.store.policy import save_policy
 from lac_core.store.remote_hosts import HOST
-from lac_core.store.run import CONFIG, LOG, PLANT_COPY, RECORD, Run
+from lac_core.store.run import CONFIG, LOG, RECORD, Run
 from lac_core.store.status import Progress, State
 from lac_core.training.trainer import Trainer
 
@@ -52,6 +53,7 @@ class Session:
         self._launch, self._device, self._interruption = launch, device, interruption
         self._members: list[_Member] = []
         self._trainer: Trainer | None = None
+        self._source: PlantSource | None = None
         #: Causes by run folder, for the launch to show even if a full disk could not take them.
         self.failures: dict[Path, str] = {}
 
@@ -60,7 +62,8 @@ class Session:
             self._claim(folder)
         # Members train in lockstep, so those at another point wait for a session of their own.
         for member in self._members[1:]:
-            if member.position != self._members[0].position:
+            first = self._members[0]
+            if (member.position, member.run.manifest) != (first.position, first.run.manifest):
                 self._release(member, State.QUEUED)
         if not self._members:
             return
@@ -73,6 +76,8 @@ class Session:
         finally:
             if self._trainer:
                 self._trainer.close()
+            if self._source:
+                self._source.scope.close()
 
     def _claim(self, folder: Path) -> None:
         try:
@@ -91,17 +96,19 @@ class Session:
                 self._release(member, State.STOPPED)
                 return
             status.write_status(folder, State.RUNNING, launch=self._launch)
-            _check_sources(run)
+            check_revision(run)
+            run.source()
             member.snapshot = member.checkpoint.load()
             member.position = member.snapshot[1]["position"] if member.snapshot else []
 
     def _start(self) -> Trainer | None:
         first = self._members[0].run
-        _enter(first)
+        _log_prints(first)
+        self._source = first.source(to_train=True)
         self._trainer = trainer = Trainer(
             [validate(member.run.settings) for member in self._members],
             [member.run.seed for member in self._members],
-            first.source(),
+            self._source,
             first.plant,
             self._device,
         )
@@ -127,9 +134,12 @@ class Session:
         for start, rows in member.checkpoint.replay():
             trainer.replay.restore(member.index, start, rows)
         with writing(folder):
-            for name in (RECORD, CONFIG, PLANT_COPY):
-                if (folder / name).exists():
-                    sync(folder / name)
+            for name in (
+                RECORD,
+                CONFIG,
+                *(file.copy for file in member.run.manifest.files.values()),
+            ):
+                sync(folder / name)
         # Epochs after the checkpoint will be trained again.
         replace_metrics(folder, history)
         member.written, member.snapshot = len(history), None
@@ -178,8 +188,11 @@ class Session:
                 self._finish(trainer, member, state)
 
     def _record(self, trainer: Trainer) -> None:
+        assert self._source
+        scope = self._source.scope
         for member in list(self._members):
             with self._failing_alone(member):
+                member.run = with_late_files(member.run, scope.manifest)
                 if rows := trainer.history[member.index][member.written :]:
                     append_metrics(member.run.path, rows)
                     member.written += len(rows)
@@ -233,23 +246,8 @@ def save(trainer: Trainer, member: int, checkpoint: Checkpoint, folder: Path) ->
     save_policy(folder, trainer.policy(member))
 
 
-def _check_sources(run: Run) -> None:
-    """Refuse to go on with a plant that is not the one that the run began with."""
-    plant_file = split_plant_file(run.settings["env"])
-    for name, expected in run.plant.sources.items():
-        is_copied = plant_file is not None and Path(name) == plant_file[0]
-        path = run.path / PLANT_COPY if is_copied else Path(name)
-        if not path.is_file() or digest(path.read_bytes()) != expected:
-            raise StoreError(
-                f"{path} has changed or gone since this run was created. Restore it and run "
-                "`lac resume`, or use `lac run` to train the new plant as a new run."
-            )
-
-
-def _enter(run: Run) -> None:
-    """Work where the run was launched, and send whatever the plant prints to its log."""
-    with contextlib.suppress(OSError):
-        os.chdir(run.provenance["directory"])
+def _log_prints(run: Run) -> None:
+    """Send whatever the plant prints to the run's log."""
     with writing(run.path / LOG), (run.path / LOG).open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)

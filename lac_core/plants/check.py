@@ -1,135 +1,165 @@
 """Try an environment with random actions, and report what would spoil training."""
 
+import contextlib
+import random
+import sys
 import time
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import psutil
 from gymnasium import spaces
 
-from lac_core.config.presets import split_plant_file
+import lac_envs
 from lac_core.errors import UsageError
 from lac_core.plants.batch import Floats, cost_of, steps_in_batches
-from lac_core.plants.gymnasium_spaces import (
-    as_action,
-    describe_actions,
-    describe_observations,
-    flatten,
-)
-from lac_core.plants.make import Env, describe, digest, make_env, read_plant_file, users_modules
-from lac_core.plants.profile import LONGEST_EPISODE, Finding, PlantProfile, PlantReport, PlantSource
+from lac_core.plants.ending_signs import declared_limit, read_ending_signs
+from lac_core.plants.gymnasium_spaces import describe_actions, describe_observations
+from lac_core.plants.instance import LocalInstance
+from lac_core.plants.make import Env, describe
+from lac_core.plants.profile import Finding, PlantProfile, PlantReport
+from lac_core.plants.source import PlantSource
 
 _SEED = 2024
-_COMPARED_STEPS = 10
-_LIMIT_SEARCH_SECONDS = 5.0
+_FIRST_STEPS, _COMPARED_STEPS, _INTERLEAVED_STEPS, _INTERLEAVED_SECONDS = 20, 10, 300, 1.0
 
 
 def check_plant(source: PlantSource, steps: int) -> PlantReport:
-    """Check the spaces, and then about `steps` random steps."""
-    report = PlantReport()
-    stage = "construction"
-    try:
-        if plant := split_plant_file(source.env):
-            source = replace(source, code=read_plant_file(plant[0]))
-        env = make_env(source)
-        before = psutil.Process().memory_info().rss
-        twin = make_env(source)
-        instance_bytes = max(0, psutil.Process().memory_info().rss - before)
-
-        stage = "spaces"
-        report.findings += [_check_actions(env), _check_observations(env)]
-        if any(finding.blocks for finding in report.findings):
-            return report
-        stage = "reset and step"
-        first = _Trial(env, source, 1)
-        limit, finding = _time_limit(env, source)
-    except (Exception, SystemExit) as error:
-        report.findings.append(Finding(stage, False, describe(error), blocks=True))
-        return report
-
-    report.findings.append(finding)
-    reproducible, step_seconds = False, first.step_seconds
-    try:
-        trial = _Trial(env, source, steps, limit)
-        step_seconds = trial.step_seconds
-        report.findings += [_check_cost(trial, source), _check_finite(trial)]
-        # `env` has a history by now, and its twin has none.
-        again, fresh = (_Trial(e, source, _COMPARED_STEPS, limit).values for e in (env, twin))
-        reproducible = np.array_equal(again, fresh, equal_nan=True)
-        report.findings.append(_check_seeding(reproducible))
-    except (Exception, SystemExit) as error:
-        report.findings.append(Finding("random episodes", False, describe(error)))
-    if not finding.blocks:
-        box, space = env.action_space, env.observation_space
-        assert isinstance(box, spaces.Box)
-        report.code = source.code
-        report.profile = PlantProfile(
-            observations=describe_observations(space),
-            actions=describe_actions(box),
-            episode_steps=limit,
-            reproducible=reproducible,
-            sources=_sources(source),
-            step_seconds=step_seconds,
-            instance_bytes=instance_bytes,
-            batched=steps_in_batches(env),
-        )
+    """Check the spaces, and then about `steps` random steps. Seeds the global generators."""
+    report, scope = PlantReport(), source.scope
+    with contextlib.closing(scope):
+        _examine(source, steps, report)
+    report.manifest = scope.manifest
     return report
 
 
-class _Trial:
+def _examine(source: PlantSource, steps: int, report: PlantReport) -> None:
+    findings, stage = report.findings, "construction"
+    try:
+        plant = LocalInstance(source)
+        stage = "spaces"
+        findings += [_check_actions(plant.env), _check_observations(plant.env)]
+        if any(finding.blocks for finding in findings):
+            return
+        stage = "reset and step"
+        step_seconds = _Walk(plant, source, 1, 1).step_seconds
+    except (Exception, SystemExit) as error:
+        findings.append(Finding(stage, False, describe(error), blocks=True))
+        return
+
+    fresh, short = None, min(_COMPARED_STEPS, plant.call(declared_limit) or _COMPARED_STEPS)
+    with contextlib.suppress(Exception, SystemExit):
+        fresh = _Walk(plant, source, _FIRST_STEPS, short).values
+    # The files read so far name the run. What follows depends on the clock.
+    source.scope.read_late_from_now()
+    reading = read_ending_signs(plant, source)
+    findings += reading.findings
+    reproducible, shares_state, instance_bytes = False, False, 0
+    try:
+        walk = _Walk(plant, source, steps, reading.limit)
+        step_seconds = walk.step_seconds
+        findings += [_check_cost(walk, source), _check_finite(walk), *_check_physics(walk)]
+        # The plant has a history by now, which it had not at first.
+        again = _Walk(plant, source, _FIRST_STEPS, short).values
+        reproducible = fresh is not None and np.array_equal(again, fresh, equal_nan=True)
+        findings.append(_check_seeding(reproducible))
+        shares_state, instance_bytes = _try_a_twin(plant, source, reading.limit)
+        shares_state |= any(episode.drew_globally for episode in reading.episodes)
+    except (Exception, SystemExit) as error:
+        findings.append(Finding("random episodes", False, describe(error)))
+    if shares_state:
+        detail = "Its instances may share state, so each runs in a process of its own."
+        findings.append(Finding("instances", True, detail, is_news=reproducible))
+    if any(finding.blocks for finding in findings):
+        return
+    box, space = plant.env.action_space, plant.env.observation_space
+    assert isinstance(box, spaces.Box)
+    report.profile = PlantProfile(
+        observations=describe_observations(space),
+        actions=describe_actions(box),
+        episode_steps=reading.limit,
+        reproducible=reproducible,
+        step_seconds=step_seconds,
+        instance_bytes=instance_bytes,
+        batched=steps_in_batches(plant.env) and not shares_state,
+        endings=reading.endings,
+        truncates_at=reading.truncates_at,
+        shares_state=shares_state,
+        revision=lac_envs.REVISIONS.get(source.env, 1),
+    )
+
+
+class _Walk:
     """Seeded random steps. `values` has a row for each: the observation, then the cost."""
 
     def __init__(
         self,
-        env: Env,
+        plant: LocalInstance,
         source: PlantSource,
         steps: int,
-        limit: int = LONGEST_EPISODE,
-        *,
-        until_truncated: bool = False,
+        limit: int,
+        before_each: Callable[[int], None] = lambda step: None,
     ) -> None:
-        env.action_space.seed(_SEED)
+        rng, size = np.random.default_rng(_SEED), spaces.flatdim(plant.env.observation_space)
         rows, length, start = [], 0, time.perf_counter()
-        self.truncated_at = 0
+        self.blow_ups = 0
         for step in range(steps):
             if length == 0:
-                _unpack(env.reset(seed=_SEED + step), "reset", "observation, info")
-            obs, reward, terminated, truncated, _ = _unpack(
-                env.step(as_action(env, np.ravel(env.action_space.sample()))),
-                "step",
-                "observation, reward, terminated, truncated, info",
+                plant.reset(_SEED + step)
+            before_each(step)
+            result = plant.step(rng.uniform(*plant.action_bounds))
+            if result.obs.size != size:
+                raise UsageError(
+                    f"An observation has {result.obs.size} numbers, but observation_space "
+                    f"declares {size}. Make them agree."
+                )
+            rows.append(np.append(result.obs, cost_of(result.reward, source)))
+            self.blow_ups += result.blew_up
+            length = (
+                0 if result.terminated or result.truncated or length + 1 >= limit else length + 1
             )
-            rows.append(
-                np.append(_observation(env, obs), cost_of(np.asarray(reward).item(), source))
-            )
-            length += 1
-            if until_truncated and (
-                truncated or time.perf_counter() > start + _LIMIT_SEARCH_SECONDS
-            ):
-                self.truncated_at = length if truncated else 0
-                break
-            if terminated or truncated or length >= limit:
-                length = 0
         self.values: Floats = np.array(rows)
         self.step_seconds = (time.perf_counter() - start) / len(rows)
 
 
-def _unpack(result: Any, method: str, names: str) -> tuple[Any, ...]:
-    if not isinstance(result, tuple) or len(result) != names.count(",") + 1:
-        raise UsageError(f"{method}() must return ({names}), as in Gymnasium.")
-    return result
+def _try_a_twin(plant: LocalInstance, source: PlantSource, limit: int) -> tuple[bool, int]:
+    """Whether a second instance at work changes the first one's steps, and the bytes it takes."""
 
+    def walk(steps: int, before_each: Callable[[int], None] = lambda step: None) -> _Walk:
+        # A plant that draws only its start from a global generator then repeats.
+        random.seed(_SEED)
+        np.random.seed(_SEED)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(_SEED)
+        return _Walk(plant, source, steps, limit, before_each)
 
-def _observation(env: Env, obs: Any) -> Floats:
-    flat, size = flatten(env, obs), spaces.flatdim(env.observation_space)
-    if flat.size != size:
-        raise UsageError(
-            f"An observation has {flat.size} numbers, but observation_space declares {size}. "
-            "Make them agree."
-        )
-    return flat
+    affordable = int(_INTERLEAVED_SECONDS / walk(_COMPARED_STEPS).step_seconds)
+    steps = max(_COMPARED_STEPS, min(_INTERLEAVED_STEPS, affordable))
+    alone = None if source.is_built_in else walk(steps).values
+    before, is_over = psutil.Process().memory_info().rss, True
+    try:
+        twin = LocalInstance(source)
+        taken = max(0, psutil.Process().memory_info().rss - before)
+    except (Exception, SystemExit):
+        return True, 0
+    if alone is None:
+        return False, taken
+
+    def disturb(step: int) -> None:
+        nonlocal is_over
+        if is_over or step % limit == 0:
+            states = random.getstate(), np.random.get_state()
+            twin.reset(step)
+            # Only if the plant's steps draw from them does their state matter.
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+        result = twin.step(twin.action_bounds[step % 2])
+        is_over = result.terminated or result.truncated
+
+    try:
+        return not np.array_equal(alone, walk(steps, disturb).values, equal_nan=True), taken
+    except (Exception, SystemExit):
+        return True, taken
 
 
 def _check_actions(env: Env) -> Finding:
@@ -153,27 +183,6 @@ def _check_observations(env: Env) -> Finding:
     return Finding("observations", False, problem, blocks=True)
 
 
-def _time_limit(env: Env, source: PlantSource) -> tuple[int, Finding]:
-    spec = getattr(env, "spec", None)
-    for limit in (
-        source.max_episode_steps,
-        spec and spec.max_episode_steps,
-        getattr(env, "max_episode_steps", None),
-    ):
-        if isinstance(limit, int) and limit > 0:
-            return limit, Finding("time limit", True, f"{limit} steps")
-    trial = _Trial(env, source, LONGEST_EPISODE // 5, until_truncated=True)
-    if trial.truncated_at:
-        return LONGEST_EPISODE, Finding(
-            "time limit", True, f"truncates by itself, after {trial.truncated_at} steps"
-        )
-    problem = (
-        f"No time limit is declared, and none showed in {len(trial.values):,} random steps. "
-        "Add --set max_episode_steps=200, or the length that suits the plant."
-    )
-    return LONGEST_EPISODE, Finding("time limit", False, problem, blocks=True)
-
-
 def negative_cost_remedy(source: PlantSource) -> str:
     slot = (
         "If it returns a reward and not a cost, set reward_is_cost=false."
@@ -183,8 +192,8 @@ def negative_cost_remedy(source: PlantSource) -> str:
     return f"LAC needs cost ≥ 0. {slot} Otherwise lift the cost with cost_offset, or use algo=sac."
 
 
-def _check_cost(trial: _Trial, source: PlantSource) -> Finding:
-    costs = trial.values[:, -1]
+def _check_cost(walk: _Walk, source: PlantSource) -> Finding:
+    costs = walk.values[:, -1]
     if (costs < 0).any():
         lowest = costs[costs < 0].min()
         return Finding(
@@ -193,10 +202,10 @@ def _check_cost(trial: _Trial, source: PlantSource) -> Finding:
     return Finding("cost", True, f"{costs.min():.4g} to {costs.max():.4g} in {len(costs)} steps")
 
 
-def _check_finite(trial: _Trial) -> Finding:
-    for step, column in np.argwhere(~np.isfinite(trial.values))[:1]:
-        name = "The cost" if column == trial.values.shape[1] - 1 else f"observation[{column}]"
-        value = trial.values[step, column]
+def _check_finite(walk: _Walk) -> Finding:
+    for step, column in np.argwhere(~np.isfinite(walk.values))[:1]:
+        name = "The cost" if column == walk.values.shape[1] - 1 else f"observation[{column}]"
+        value = walk.values[step, column]
         return Finding("finite", False, f"{name} is {value} at random step {step + 1}.")
     return Finding("finite", True, "all observations and costs")
 
@@ -213,8 +222,9 @@ def _check_seeding(reproducible: bool) -> Finding:
     )
 
 
-def _sources(source: PlantSource) -> dict[str, str]:
-    sources = {str(path): digest(path.read_bytes()) for path in users_modules()}
-    if (plant := split_plant_file(source.env)) and source.code is not None:
-        sources[str(Path(plant[0]))] = digest(source.code.encode())
-    return sources
+def _check_physics(walk: _Walk) -> list[Finding]:
+    detail = (
+        f"MuJoCo blew up {walk.blow_ups} times in {len(walk.values)} random steps, and each time "
+        "counts as a failure. Shorten its time step, or soften the model."
+    )
+    return [Finding("physics", False, detail)] if walk.blow_ups else []

@@ -1,10 +1,12 @@
-"""Make the environment that a setting names."""
+"""Make the environment that a setting names. Call it inside the source's scope."""
 
-import hashlib
-import sys
+import contextlib
+import importlib
+import re
 import sysconfig
 import traceback
-import types
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,64 +15,65 @@ import gymnasium
 import lac_envs  # noqa: F401  (registers lac/…)
 from lac_core.config.presets import split_plant_file
 from lac_core.errors import LacError, UsageError, suggest
-from lac_core.plants.profile import PlantSource
+from lac_core.plants.project.modules import PlantModules
+from lac_core.plants.project.scope import Scope
+from lac_core.plants.source import PlantSource
 
 Env = gymnasium.Env[Any, Any]
 
-_OURS = ("lac_core", "lac_envs", "lac_presets", "lac_tui")
-_LIBRARY_PARTS = {"site-packages", "dist-packages"}
+_NOT_THE_USERS = {"lac_core", "lac_envs", "lac_tui", "site-packages", "dist-packages"}
+#: Stands for the folder of a file that lies in no package, so that `from . import x` works there.
+_FOLDER_PACKAGE = "lac_plant"
 
 
 def make_env(source: PlantSource) -> Env:
     """One instance. This runs the user's code."""
-    if plant := split_plant_file(source.env):
-        env: Env = _plant_class(*plant, source.code)(**source.kwargs)
-        return env
-    _make_importable(source.directory)
-    limit = source.max_episode_steps
-    try:
-        return gymnasium.make(
-            source.env,
-            max_episode_steps=limit if isinstance(limit, int) else None,
-            disable_env_checker=True,
-            **source.kwargs,
-        )
-    except gymnasium.error.UnregisteredEnv:
-        by_lower_case = {name.lower(): name for name in gymnasium.registry}
-        hint = suggest(source.env.rpartition(":")[2], by_lower_case)
-        for lower, name in by_lower_case.items():
-            hint = hint.replace(f" {lower}?", f" {name}?")
+    made = _construct(source, source.scope.keywords(source.kwargs))
+    if not isinstance(made, gymnasium.Env):
         raise UsageError(
-            f"No environment is registered as {source.env!r}.{hint} `lac envs` lists ours; give "
-            "your own as path/to/plant.py:ClassName, or as module:id."
-        ) from None
+            f"{type(made).__name__} is no Gymnasium environment. Derive it from gymnasium.Env, "
+            "not from the old gym's, or from lac_envs.Model."
+        )
+    return made
 
 
-def read_plant_file(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+def _construct(source: PlantSource, keywords: dict[str, Any]) -> object:
+    scope = source.scope
+    if plant := split_plant_file(source.env):
+        return load_callable(scope, *plant)(**keywords)
+    module, _, name = source.env.rpartition(":")
+    if not module:
+        return _registered(name, keywords, source)
+    modules = scope.allow_imports([Path(scope.manifest.directory)])
+    with _own_registry(scope, modules):
+        imported = importlib.import_module(module)
+        if name not in gymnasium.registry and callable(getattr(imported, name, None)):
+            return getattr(imported, name)(**keywords)
+        return _registered(name, keywords, source)
 
 
-def digest(code: bytes) -> str:
-    return hashlib.sha256(code.replace(b"\r\n", b"\n")).hexdigest()
-
-
-def users_modules() -> list[Path]:
-    """Python files that are loaded and belong to neither lac, Python nor an installed library."""
-    files = {
-        Path(file).resolve()
-        for name, module in list(sys.modules.items())
-        if name.partition(".")[0] not in (*_OURS, "__main__", "__mp_main__")
-        and str(file := getattr(module, "__dict__", {}).get("__file__")).endswith(".py")
-        and file
-        and not _LIBRARY_PARTS & set(Path(file).parts)
-    }
-    standard = Path(sysconfig.get_path("stdlib")).resolve()
-    return sorted(file for file in files if file.is_file() and not file.is_relative_to(standard))
+def load_callable(scope: Scope, path: Path, name: str) -> Callable[..., Any]:
+    """A class or a function of the user's file, which may lie in a package."""
+    with scope.unwatched():
+        scope.files.keep(path)
+        if not scope.files.copy_of(path):
+            raise UsageError(f"Cannot read {path}: there is no such file. Check the path.")
+        top = path
+        while scope.files.mirror.mirrored(top.parent / "__init__.py").is_file():
+            top = top.parent
+        folders = [path.parent, top.parent, Path(scope.manifest.directory)]
+        modules = scope.allow_imports(list(dict.fromkeys(folders)))
+        module_name = _declare(modules, path, top)
+    with _own_registry(scope, modules):
+        contents = vars(importlib.import_module(module_name))
+    if not callable(contents.get(name)):
+        defined = [key for key, value in contents.items() if _is_defined_in(module_name, value)]
+        raise UsageError(
+            f"{path.name} has no class or function {name!r}. Write {path.name}:NAME; "
+            f"it defines: {', '.join(defined) or 'none'}."
+        )
+    found: Callable[..., Any] = contents[name]
+    return found
 
 
 def describe(error: BaseException) -> str:
@@ -80,41 +83,70 @@ def describe(error: BaseException) -> str:
     own = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not {*_OURS, *_LIBRARY_PARTS} & set(Path(frame.filename).parts)
+        if _NOT_THE_USERS.isdisjoint(Path(frame.filename).parts)
         and not frame.filename.startswith(("<", sysconfig.get_path("stdlib")))
     ]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     message = " ".join(str(error).partition(" was raised from the environment creator")[0].split())
-    return f"{type(error).__name__}: {message[:600]}{place}"
+    return f"{type(error).__name__}: {Scope.as_in_the_project(message)[:600]}{place}"
 
 
-def _make_importable(directory: str) -> None:
-    # Last on the path, so that a user's random.py cannot replace a module that lac needs.
-    if directory not in sys.path:
-        sys.path.append(directory)
-
-
-def _plant_class(path: Path, name: str, code: str | None) -> Any:
-    code = read_plant_file(path) if code is None else code
-    module_name = f"lac_plant_{digest(f'{path}{code}'.encode())[:16]}"
-    if module_name not in sys.modules:
-        _make_importable(str(path.parent))
-        module = sys.modules[module_name] = types.ModuleType(module_name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(code, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[module_name]
-            raise
-    contents = vars(sys.modules[module_name])
-    if not callable(contents.get(name)):
-        classes = [
-            key
-            for key, value in contents.items()
-            if isinstance(value, type) and value.__module__ == module_name
-        ]
-        raise UsageError(
-            f"{path.name} has no class {name!r}. Write env={path.name}:ClassName; "
-            f"its classes are: {', '.join(classes) or 'none'}."
+def _registered(name: str, keywords: dict[str, Any], source: PlantSource) -> Env:
+    limit = source.max_episode_steps
+    try:
+        return gymnasium.make(
+            name,
+            max_episode_steps=limit if isinstance(limit, int) else None,
+            disable_env_checker=True,
+            **keywords,
         )
-    return contents[name]
+    except gymnasium.error.UnregisteredEnv:
+        by_lower_case = {known.lower(): known for known in gymnasium.registry}
+        hint = suggest(name, by_lower_case)
+        for lower, known in by_lower_case.items():
+            hint = hint.replace(f" {lower}?", f" {known}?")
+        raise UsageError(
+            f"No environment is registered as {source.env!r}.{hint} `lac envs` lists ours; give "
+            "your own as path/to/plant.py:ClassName, or as module:id."
+        ) from None
+
+
+def _declare(modules: PlantModules, path: Path, top: Path) -> str:
+    """Name the file's module, and each package from `top` down to it."""
+    if top == path:
+        modules.declare(_FOLDER_PACKAGE, path.parent)
+    parts = [_FOLDER_PACKAGE] if top == path else []
+    place = top.parent
+    for part in path.relative_to(place).parts:
+        place = place / part
+        if part != "__init__.py":
+            parts.append(re.sub(r"\W", "_", part.removesuffix(".py")))
+            modules.declare(".".join(parts), place if place == path else place / "__init__.py")
+    return ".".join(parts)
+
+
+def _is_defined_in(module: str, value: Any) -> bool:
+    return callable(value) and getattr(value, "__module__", None) == module
+
+
+@contextlib.contextmanager
+def _own_registry(scope: Scope, modules: PlantModules) -> Iterator[None]:
+    """Two plants, or a plant and the caller, may register one id for different things."""
+    registry = gymnasium.registry
+    before = dict(registry)
+    registry.update(scope.registered)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Overriding environment")
+            yield
+    finally:
+        for name, spec in list(registry.items()):
+            if spec is before.get(name):
+                continue
+            scope.registered[name] = spec
+            entry = spec.entry_point
+            home = entry.partition(":")[0] if isinstance(entry, str) else entry.__module__
+            if name in before:
+                registry[name] = before[name]
+            elif modules.owns(home):
+                del registry[name]

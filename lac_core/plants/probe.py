@@ -12,7 +12,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from lac_core.plants.profile import Finding, PlantReport, PlantSource
+from lac_core.plants.profile import Finding, PlantReport
+from lac_core.plants.source import PlantSource
 
 SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"

@@ -4,32 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from lac_core.plants.endings import Endings
+from lac_core.plants.project.manifest import Manifest
 from lac_core.plants.spaces import ActionBox, Space, format_1_spaces, space_from_data
 
 #: An episode is truncated here even if the environment's own time limit never comes.
 LONGEST_EPISODE = 100_000
 _FORMAT_1_SPACES = ("obs_shape", "obs_keys", "action_shape", "action_low", "action_high")
 _OF_SPACES = ("observations", "actions", *_FORMAT_1_SPACES)
-
-
-@dataclass(frozen=True)
-class PlantSource:
-    """All that it takes to make an environment in another process."""
-
-    env: str
-    kwargs: dict[str, Any]
-    max_episode_steps: int | str
-    reward_is_cost: bool
-    #: Where the command was given: local modules and relative paths start here.
-    directory: str
-    #: The text of a plant file as it was at launch. None reads the file.
-    code: str | None = None
-
-    @classmethod
-    def of(cls, settings: Mapping[str, Any], directory: str, code: str | None = None) -> Self:
-        names = ("env", "env_kwargs", "max_episode_steps", "reward_is_cost")
-        env, kwargs, limit, reward_is_cost = (settings[name] for name in names)
-        return cls(env, kwargs, limit, reward_is_cost, directory, code)
 
 
 @dataclass(frozen=True)
@@ -41,12 +23,27 @@ class PlantProfile:
     episode_steps: int
     #: An episode repeats exactly from its seed and actions.
     reproducible: bool
-    #: SHA-256 of each of the user's own files that the environment loaded, by absolute path.
-    sources: dict[str, str]
     #: Time of one step, and memory of one instance, when it was tried.
     step_seconds: float
     instance_bytes: int
     batched: bool
+    endings: Endings = field(default_factory=Endings)
+    #: The step at which a plant with no declared limit was seen to truncate.
+    truncates_at: int | None = None
+    #: Its instances disturb each other, so each gets a process of its own.
+    shares_state: bool = False
+    #: Of a built-in environment's behaviour.
+    revision: int = 1
+
+    @property
+    def horizon(self) -> int:
+        """The steps of an episode that does not fail."""
+        return self.truncates_at or self.episode_steps
+
+    @property
+    def trains_as_in_format_1(self) -> bool:
+        """Format 1 misread these endings, and let instances disturb each other."""
+        return not (self.endings.is_shown or (self.shares_state and self.reproducible))
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
@@ -55,7 +52,9 @@ class PlantProfile:
             spaces = format_1_spaces(data, data["action_low"], data["action_high"])
         else:
             spaces = space_from_data(data["observations"]), ActionBox(**data["actions"])
-        return cls(*spaces, **{name: data[name] for name in data if name not in _OF_SPACES})
+        rest = {name: data[name] for name in data if name not in _OF_SPACES}
+        rest["endings"] = Endings(**data.get("endings", {}))
+        return cls(*spaces, **rest)
 
     @property
     def obs_size(self) -> int:
@@ -82,6 +81,8 @@ class Finding:
     passed: bool
     detail: str
     blocks: bool = False
+    #: Worth telling at launch, though it passed.
+    is_news: bool = False
 
 
 @dataclass
@@ -90,4 +91,4 @@ class PlantReport:
 
     findings: list[Finding] = field(default_factory=list)
     profile: PlantProfile | None = None
-    code: str | None = None
+    manifest: Manifest = field(default_factory=Manifest)

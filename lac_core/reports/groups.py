@@ -13,8 +13,8 @@ from lac_core.reports.statistics.curves import Band, mean_band
 from lac_core.reports.statistics.summary import (
     DEFAULT_WINDOW,
     Result,
-    by_condition,
     condition_statistics,
+    seeds_by_condition,
     statistics_so_far,
 )
 from lac_core.reports.tables.formats import Row
@@ -31,6 +31,8 @@ class Seen:
     """A run, its row of `lac ls`, and its metrics. `problem` says why those are incomplete."""
 
     run: Run
+    #: Equal for the runs that are pooled with it.
+    condition: str
     row: Row
     series: Mapping[str, Series] = field(default_factory=dict)
     problem: str = ""
@@ -67,6 +69,10 @@ class Group:
     def first(self) -> Run:
         return self.members[0].run
 
+    @property
+    def condition(self) -> str:
+        return self.members[0].condition
+
     @cached_property
     def states(self) -> Counter[State]:
         return Counter(member.state for member in self.members)
@@ -81,7 +87,7 @@ class Group:
 
     @cached_property
     def results(self) -> list[Result]:
-        return by_condition(member.result for member in self.members)[0]
+        return seeds_by_condition(member.result for member in self.members)[0]
 
     @cached_property
     def so_far(self) -> Row:
@@ -140,20 +146,20 @@ def overview(seen: Iterable[Seen], unreadable: Mapping[Path, str], before: Overv
     earlier += [group for e in before.experiments for group in (e.whole, *e.conditions)]
     known = {group.members: group for group in earlier}
 
-    def split(members: Iterable[Seen], key: Callable[[Run], str]) -> dict[str, Group]:
+    def split(members: Iterable[Seen], key: Callable[[Seen], str]) -> dict[str, Group]:
         parts: dict[str, list[Seen]] = {}
         for member in members:
-            parts.setdefault(key(member.run), []).append(member)
+            parts.setdefault(key(member), []).append(member)
         tuples = {name: tuple(part) for name, part in parts.items()}
         return {name: known.setdefault(part, Group(part)) for name, part in tuples.items()}
 
-    ordered = sorted(seen, key=lambda s: (_natural(s.run.title), s.run.condition, s.run.seed))
+    ordered = sorted(seen, key=lambda s: (_natural(s.run.title), s.condition, s.run.seed))
     experiments = [
-        Experiment(name, whole, tuple(split(whole.members, lambda run: run.condition).values()))
-        for name, whole in split(ordered, lambda run: run.experiment).items()
+        Experiment(name, whole, tuple(split(whole.members, lambda s: s.condition).values()))
+        for name, whole in split(ordered, lambda s: s.run.experiment).items()
     ]
     experiments.sort(key=lambda e: max(map(_created, e.whole.runs)), reverse=True)
-    conditions = split((m for e in experiments for m in e.whole.members), lambda r: r.condition)
+    conditions = split((m for e in experiments for m in e.whole.members), lambda s: s.condition)
     complete = all(member.loaded for member in ordered)
     return Overview(tuple(experiments), conditions, dict(unreadable), complete)
 

@@ -1,5 +1,6 @@
 """Follow a folder of runs. Only what has changed since the last look is read."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from lac_core.reports.groups import Overview, Seen, overview
 from lac_core.reports.statistics.convergence import Series
 from lac_core.reports.statistics.summary import as_series
 from lac_core.reports.tables.listing import run_row
+from lac_core.store.identity import pool_keys
 from lac_core.store.metrics import MetricsTail, read_metrics
 from lac_core.store.run import METRICS, Run, run_folders
 from lac_core.store.status import State
@@ -48,7 +50,7 @@ def _stamp(path: str) -> tuple[int, int] | None:
 
 class _Follower:
     def __init__(self, run: Run) -> None:
-        self.seen = Seen(run, run_row(run), loaded=False)
+        self.seen = Seen(run, run.condition, run_row(run), loaded=False)
         self._tail, self._stamps = MetricsTail(run.path), _Stamps()
         self._paths = [str(run.path), str(run.path / METRICS)]
         self._epochs = 0
@@ -70,7 +72,8 @@ class _Follower:
         is_same = series is before.series and (row, problem) == (before.row, before.problem)
         if before.loaded and is_same:
             return False
-        self.seen = replace(before, row=row, series=series, problem=problem, loaded=True)
+        run = _with_late_files(before.run) if row["state"] is not state else before.run
+        self.seen = replace(before, run=run, row=row, series=series, problem=problem, loaded=True)
         return True
 
     def _read(self) -> dict[str, Series] | None:
@@ -82,6 +85,13 @@ class _Follower:
         new = as_series(rows, {"epoch"}.union(old, *rows))
         gap = np.full(length, np.nan)
         return {name: np.concatenate([old.get(name, gap), new[name]]) for name in sorted(new)}
+
+
+def _with_late_files(run: Run) -> Run:
+    with contextlib.suppress(StoreError):
+        if (now := Run.as_recorded(run.path)).manifest != run.manifest:
+            return now
+    return run
 
 
 class Monitor:
@@ -115,7 +125,13 @@ class Monitor:
             yield self._report()
 
     def _report(self) -> Overview:
-        seen = (follower.seen for follower in self._followers.values())
+        followers = list(self._followers.values())
+        for follower, key in zip(
+            followers, pool_keys([f.seen.run for f in followers]), strict=True
+        ):
+            if follower.seen.condition != key:
+                follower.seen = replace(follower.seen, condition=key)
+        seen = (follower.seen for follower in followers)
         self._overview = overview(seen, self._unreadable, self._overview or Overview())
         return self._overview
 

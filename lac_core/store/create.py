@@ -1,72 +1,67 @@
-"""Name and create run folders."""
+"""Write what a run says of itself."""
 
-import hashlib
 import json
 import os
 import platform
-import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lac_core.config.presets import short_env, toml_text
-from lac_core.config.schema import Settings
-from lac_core.plants.profile import PlantProfile
-from lac_core.store.files import write_json, write_whole
+from lac_core.config.presets import toml_text
+from lac_core.plants.project.manifest import Manifest
+from lac_core.store.files import write_json, write_whole, writing
 from lac_core.store.remote_hosts import HOST
-from lac_core.store.run import CONFIG, FORMAT_VERSION, PLANT_COPY, RECORD, Run
+from lac_core.store.run import CONFIG, RECORD, Run
 
 _RECORDED_PACKAGES = ("lac", "torch", "numpy", "gymnasium", "mujoco")
-_LONGEST_NAME = 50
 
 
-def condition_id(settings: Settings, plant: PlantProfile) -> str:
-    """A hash of what decides the results: the settings, and the text of the user's plant.
-
-    Defaults are left out, so that a setting added later renames no run.
-    """
-    values = settings.in_use(exclude_defaults=True) | {"env": short_env(settings.env)}
-    text = json.dumps([values, sorted(plant.sources.values())], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-class Layout:
-    """OUT/EXPERIMENT/LABEL-ID/seed-N. A condition keeps the folder that it was first given."""
-
-    def __init__(self, out: Path, experiment: str) -> None:
-        self._parent = out / (_folder_name(experiment) or "experiment")
-        self._existing = {path.name.rpartition("-")[2]: path for path in self._parent.glob("*")}
-
-    def folder(self, label: str, condition: str, seed: int) -> Path:
-        # What is swept comes last in a label, and is what tells the folders apart.
-        words = label.split()
-        while len(words) > 1 and len("_".join(words)) > _LONGEST_NAME:
-            del words[0]
-        name = f"{_folder_name(' '.join(words))}-{condition}".lstrip("-")
-        return self._existing.get(condition, self._parent / name) / f"seed-{seed}"
-
-
-def _folder_name(text: str) -> str:
-    """A name that needs no quoting in a shell."""
-    return re.sub(r"[^\w.=+-]+", "_", text).strip("_.-")[:_LONGEST_NAME]
-
-
-def write_record(run: Run, code: str | None) -> None:
-    """Write the files that describe a run. The caller holds its lock.
+def write_record(run: Run) -> None:
+    """Write the files that describe a planned run. The caller holds its lock.
 
     They are synced when training starts: a sweep would wait minutes for that here.
     """
-    if code is not None:
-        write_whole(run.path / PLANT_COPY, code.encode(), durable=False)
     config = toml_text({"seeds": [run.seed], **run.settings})
     write_whole(run.path / CONFIG, config.encode(), durable=False)
-    names = ("experiment", "label", "condition", "seed", "plant", "provenance")
-    record = {"format": FORMAT_VERSION} | {name: getattr(run, name) for name in names}
-    write_json(run.path / RECORD, record, durable=False)
+    _write_plant(run, run.manifest.contents, durable=False)
+
+
+def with_late_files(run: Run, manifest: Manifest) -> Run:
+    """Store the files that the plant has read since. The caller holds the run's lock."""
+    new = manifest.files.keys() - run.manifest.files.keys()
+    if not new or run.format == 1:
+        return run
+    run = replace(run, manifest=manifest.copy())
+    _write_plant(run, new & manifest.contents.keys(), durable=True)
+    return run
+
+
+def _write_plant(run: Run, names: Iterable[str], durable: bool) -> None:
+    """The record comes last, so that it names no file that is not there."""
+    for name in names:
+        # Not the manifest's own word for it, which could lead out of a received run's folder.
+        copy = run.path / run.manifest.copy_path(name)
+        with writing(copy):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(copy, run.manifest.contents[name], durable=durable)
+    plain = (
+        "format",
+        "experiment",
+        "label",
+        "condition",
+        "seed",
+        "settings",
+        "plant",
+        "provenance",
+    )
+    record = {name: getattr(run, name) for name in plain} | {"manifest": run.manifest.as_data()}
+    write_json(run.path / RECORD, record, durable=durable)
 
 
 def versions() -> dict[str, str]:

@@ -1,8 +1,11 @@
 """Find run folders, and read what they say of themselves. See docs/run-folder.md."""
 
+import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +13,22 @@ import orjson
 import tomli
 
 from lac_core.errors import StoreError, UsageError
-from lac_core.plants.profile import PlantProfile, PlantSource
+from lac_core.plants.profile import PlantProfile
+from lac_core.plants.project.manifest import Manifest
+from lac_core.plants.project.scope import Scope
+from lac_core.plants.source import PlantSource
+from lac_core.store import format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-RECORD, CONFIG, PLANT_COPY = "run.json", "config.toml", "plant.py"
+RECORD, CONFIG = "run.json", "config.toml"
 STATUS, PROGRESS, LOCK, STOP = "status.json", "progress.json", "lock", "stop"
 METRICS, LOG, POLICY, CHECKPOINT = "metrics.jsonl", "log.txt", "policy.safetensors", "checkpoint"
 #: Beside the launch file of a SLURM job: its runs, and how to train them.
 JOB_ORDERS = "orders.json"
 
 _ALWAYS_SET = {"algo": str, "env": str, "epochs": int, "steps_per_epoch": int}
+_REWRITE = "Repeat the `lac run` command that made it to rewrite it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,41 +39,59 @@ class Run:
     #: The preset's name, and how the condition differs from it.
     experiment: str
     label: str
-    #: Equal for runs that differ in nothing but the seed.
+    #: Equal for runs that were launched alike but for the seed. `identity.pool_keys` pools them.
     condition: str
     seed: int
     #: The settings that take effect, as plain data.
     settings: dict[str, Any]
     plant: PlantProfile
     provenance: dict[str, Any]
+    manifest: Manifest
+    #: It comes from a plan, and not from its folder. Its manifest holds the files' contents.
+    is_planned: bool = False
+    format: int = FORMAT_VERSION
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "Run":
-        path = Path(folder)
-        file = path / RECORD
+        run = cls.as_recorded(Path(folder))
+        shown = run.settings if run.format == 1 else _read_config(run.path)
+        for name in sorted(run.settings.keys() | shown.keys()):
+            if shown.get(name) != run.settings.get(name):
+                raise StoreError(
+                    f"{run.path / CONFIG} was edited: {name} is {shown.get(name)!r:.80}, and the "
+                    f"run was made with {run.settings.get(name)!r:.80}. Undo that. To train other "
+                    "settings, give a copy of the file to `lac run --preset`."
+                )
+        return run
+
+    @classmethod
+    def as_recorded(cls, path: Path) -> "Run":
+        """From run.json, whatever has become of config.toml since."""
         try:
-            record = orjson.loads(file.read_bytes())
+            record = orjson.loads((path / RECORD).read_bytes())
             if record["format"] > FORMAT_VERSION:
                 raise StoreError(
                     f"{path} has format version {record['format']}, and this lac reads up to "
                     f"version {FORMAT_VERSION}. Upgrade lac to open it."
                 )
-            names = (str(record[key]) for key in ("experiment", "label", "condition"))
-            experiment, label, condition = names
-            seed, plant = int(record["seed"]), PlantProfile.from_data(record["plant"])
-            provenance = dict(record["provenance"])
-            file = path / CONFIG
-            settings = tomli.loads(file.read_text(encoding="utf-8-sig"))
-            settings.pop("seeds", None)
-            if not all(isinstance(settings[key], kind) for key, kind in _ALWAYS_SET.items()):
-                raise ValueError
+            if record["format"] == 1:
+                record = format_1.migrated(record, _read_config(path))
+            return cls(
+                path,
+                str(record["experiment"]),
+                str(record["label"]),
+                str(record["condition"]),
+                int(record["seed"]),
+                _checked(record["settings"]),
+                PlantProfile.from_data(record["plant"]),
+                dict(record["provenance"]),
+                Manifest.from_data(record["manifest"]),
+                format=record["format"],
+            )
         except OSError as error:
-            raise StoreError(f"Cannot read {file}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError):
-            raise StoreError(
-                f"{file} is damaged. Repeat the `lac run` command that made it to rewrite it."
-            ) from None
-        return cls(path, experiment, label, condition, seed, settings, plant, provenance)
+            raise StoreError(f"Cannot read {path / RECORD}: {error.strerror}.") from None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise StoreError(f"{path / RECORD} is damaged. {_REWRITE}") from None
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -83,11 +109,41 @@ class Run:
     def total_steps(self) -> int:
         return int(self.settings["epochs"] * self.settings["steps_per_epoch"])
 
-    def source(self) -> PlantSource:
-        """How to make the run's environment. A plant file runs as it was at launch."""
-        copy = self.path / PLANT_COPY
-        code = copy.read_text(encoding="utf-8") if copy.exists() else None
-        return PlantSource.of(self.settings, self.provenance["directory"], code)
+    @property
+    def search(self) -> str:
+        """The study of `lac tune` that made the run, if one did."""
+        return self.experiment if re.search(r"-tune-[0-9a-f]{6}$", self.experiment) else ""
+
+    def source(self, *, to_train: bool = False) -> PlantSource:
+        """The plant as the run keeps it. Refuses a run whose settings or files were edited.
+
+        Only training may take in a file of the project that is newer than the run.
+        """
+        manifest, as_of = self.manifest.verified(self.path), math.inf
+        if self.format == 1:
+            format_1.check_settings(
+                self.path / CONFIG, self.settings, self.manifest, self.condition
+            )
+        elif not to_train and "created" in self.provenance:
+            as_of = datetime.fromisoformat(self.provenance["created"]).timestamp()
+        return PlantSource.of(self.settings, Scope(manifest, late=True, as_of=as_of))
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    try:
+        settings = tomli.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
+        settings.pop("seeds", None)
+        return _checked(settings)
+    except OSError as error:
+        raise StoreError(f"Cannot read {folder / CONFIG}: {error.strerror}.") from None
+    except (ValueError, KeyError, RecursionError):
+        raise StoreError(f"{folder / CONFIG} is damaged. {_REWRITE}") from None
+
+
+def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+    if not all(isinstance(settings[key], kind) for key, kind in _ALWAYS_SET.items()):
+        raise ValueError
+    return settings
 
 
 def run_folders(path: Path) -> Iterator[Path]:

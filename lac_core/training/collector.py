@@ -14,7 +14,8 @@ from lac_core.learners.actor import Actor
 from lac_core.networks.layers import Floats
 from lac_core.plants.batch import EnvBatch, Fault
 from lac_core.plants.check import negative_cost_remedy
-from lac_core.plants.profile import PlantProfile, PlantSource
+from lac_core.plants.profile import PlantProfile
+from lac_core.plants.source import PlantSource
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.replay import Replay
 from lac_core.training.scaling import FailureCharge, training_cost
@@ -37,7 +38,7 @@ class Collector:
         count = len(seeds)
         cut = settings.train_episode_steps
         limit = profile.episode_steps if cut == "auto" else min(cut, profile.episode_steps)
-        self.envs = EnvBatch(source, limit, count)
+        self.envs = EnvBatch(source, profile, limit, count)
         self.rngs = [generator(seed, Purpose.EXPLORATION) for seed in seeds]
         self.obs = np.zeros((count, profile.obs_size), np.float32)
         #: Each member's episode number, and its actions in that episode.
@@ -70,7 +71,7 @@ class Collector:
         rows[:, replay.terminated], rows[:, replay.ended] = step.terminated, step.ended
         self.obs[:] = step.obs
         if self.failure_charge:
-            rows[:, replay.cost] += self.failure_charge(cost, self.envs.failed(step))
+            rows[:, replay.cost] += self.failure_charge(cost, step.failed)
 
         self._report_faults()
         for member, (value, ended) in enumerate(

@@ -14,8 +14,10 @@ from lac_core.controllers.trained import trained_policy
 from lac_core.learners.actor import Actor
 from lac_core.learners.losses import LEARNERS
 from lac_core.networks.layers import Floats, Normalise, into_box
-from lac_core.plants.batch import EnvBatch, Fault
-from lac_core.plants.profile import PlantProfile, PlantSource
+from lac_core.plants.batch import Fault
+from lac_core.plants.episodes import Feedback
+from lac_core.plants.profile import PlantProfile
+from lac_core.plants.source import PlantSource
 from lac_core.training.accelerator import DeviceActor, GraphedBursts
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.bursts import Bursts
@@ -23,7 +25,7 @@ from lac_core.training.collector import Collector
 from lac_core.training.replay import Replay
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator
-from lac_core.training.testing import run_tests
+from lac_core.training.testing import UNTESTED, Tests
 
 
 class Trainer:
@@ -55,7 +57,7 @@ class Trainer:
         self._collector = Collector(
             members, seeds, source, profile, self.replay, self.active_members
         )
-        self._test_envs = EnvBatch(source, profile.episode_steps, count * settings.test_episodes)
+        self._tests = Tests(source, profile, seeds, settings.test_episodes)
         self._on_gpu = device == "cuda"
         bursts = GraphedBursts if self._on_gpu else Bursts
         self._bursts = bursts(self.learner, self.replay, self._scaling, seeds, workload)
@@ -98,7 +100,7 @@ class Trainer:
 
     def close(self) -> None:
         self._collector.envs.close()
-        self._test_envs.close()
+        self._tests.envs.close()
 
     def _actor(self) -> Actor:
         scaling = Normalise(self._scaling.offset, self._scaling.scale)
@@ -128,19 +130,15 @@ class Trainer:
 
     def _end_epoch(self, actor: Actor) -> Iterator[None]:
         settings, epoch = self.settings, self.epochs + 1
-        tests: Sequence[dict[str, Any]] = [
-            dict.fromkeys(("test_cost", "test_failures", "test_length"))
-        ] * len(self._seeds)
+        tests: Sequence[dict[str, Any]] = [UNTESTED] * len(self._seeds)
+
+        def act(obs: Floats) -> Floats:
+            by_member = obs.reshape(len(self._seeds), -1, obs.shape[1])
+            return actor.in_env_units(actor.unit_action(by_member))
+
         if epoch % settings.test_every == 0 or epoch == settings.epochs:
-            tests = yield from run_tests(
-                self._test_envs,
-                actor,
-                self._seeds,
-                epoch,
-                settings.test_episodes,
-                self.active_members,
-                self.steps,
-            )
+            when = f"In the test after step {self.steps:,}"
+            tests = yield from self._tests.run(Feedback(act), epoch, self.active_members, when)
         updates = self.updates - updates_by(settings, self.steps - settings.steps_per_epoch)
         means = {name: total / updates for name, total in sorted(self._update_sums.items())}
         if self.learner.traits.has_multiplier and not means:

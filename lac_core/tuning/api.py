@@ -96,8 +96,7 @@ def conduct(
 
 def _rerun(study: Study, launch: Launch, finalists: Sequence[Trial]) -> dict[int, Score | None]:
     prepared = {trial.number: study.runs(trial, study.fresh_seeds) for trial in finalists}
-    code = {condition: text for each in prepared.values() for condition, text in each.code.items()}
-    launch.add([run for each in prepared.values() for run in each.runs], code)
+    launch.add([run for each in prepared.values() for run in each.runs])
     launch.wait()
     for run in (run for each in prepared.values() for run in each.runs):
         if (state := read_status(run.path).state) not in (State.DONE, State.FAILED):

@@ -78,7 +78,6 @@ class Search:
     def _begin(self, wave: Sequence[Trial]) -> None:
         """One wave is one job array."""
         runs: list[Run] = []
-        code: dict[str, str | None] = {}
         for trial in wave:
             try:
                 prepared = self._study.runs(trial, self._study.seeds)
@@ -91,9 +90,9 @@ class Search:
                 continue
             trial.condition, self._runs[trial.number] = condition, prepared.runs
             if trial.fate is Fate.RUNNING:
-                runs, code = runs + prepared.runs, code | prepared.code
+                runs += prepared.runs
         save_trials(self._file, self.trials)
-        self._launch.add(runs, code)
+        self._launch.add(runs)
 
     def _look(self, trial: Trial, runs: Sequence[Run]) -> None:
         statuses = [read_status(run.path) for run in runs]

@@ -9,10 +9,11 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container, VerticalScroll
 
+from lac_core.reports.conditions import condition_columns
 from lac_core.reports.groups import Group
 from lac_core.reports.plots.charts import Lines
 from lac_core.reports.statistics.curves import against_setting, swept_settings
-from lac_core.reports.statistics.summary import DEFAULT_WINDOW, condition_columns
+from lac_core.reports.statistics.summary import DEFAULT_WINDOW
 from lac_core.reports.tables.formats import Row
 from lac_core.reports.tables.layout import render_table
 from lac_core.reports.tables.request import TableRequest
@@ -41,8 +42,8 @@ _NONE_CHOSEN = "Space ticks a condition"
 
 
 @lru_cache(1)
-def _settings_of(*runs: Run) -> list[Row]:
-    return condition_columns(runs)
+def _settings_of(*conditions: tuple[Run, ...]) -> list[Row]:
+    return condition_columns(conditions)
 
 
 class ComparePage(PlotPage):
@@ -87,16 +88,16 @@ class ComparePage(PlotPage):
         node, conditions = self.lac.selection, self.lac.overview.conditions
         if node and node.key != self._came_from:
             self._came_from = node.key
-            self._ticked = {g.first.condition: i for i, g in enumerate(node.conditions)}
+            self._ticked = {g.condition: i for i, g in enumerate(node.conditions)}
             self.call_after_refresh(
                 self.query_one("#conditions", Table).go_to, next(iter(self._ticked))
             )
         groups = [group for name, group in conditions.items() if name in self._ticked]
         names = tree.labels(groups)
         entries = [
-            Entry(n, g, self._ticked[g.first.condition]) for n, g in zip(names, groups, strict=True)
+            Entry(n, g, self._ticked[g.condition]) for n, g in zip(names, groups, strict=True)
         ]
-        settings = _settings_of(*(group.first for group in groups))
+        settings = _settings_of(*(tuple(group.runs) for group in groups))
         for index, view in enumerate(_VIEWS):
             is_shown = index == self._view or (
                 self._has_room and (index != 1 or bool(swept_settings(settings)))
@@ -127,18 +128,21 @@ class ComparePage(PlotPage):
             columns[column] = Column(columns[column].title + arrow, right=True)
         lines = []
         for name, group, row in named:
-            mark = Cell("✓") if group.first.condition in self._ticked else Cell("·", "dim")
+            mark = Cell("✓") if group.condition in self._ticked else Cell("·", "dim")
             cells = statistics_cells(group, row)
             if self.epoch:
                 cells = self.reading_cells(drawn[group]) if group in drawn else ("",) * len(columns)
             mark = drawn[group].key(look) if group in drawn else mark
-            lines.append(Line(group.first.condition, (mark, name, *cells)))
+            lines.append(Line(group.condition, (mark, name, *cells)))
         title = f"epoch {self.epoch}" if self.epoch else f"last {window} epochs"
         head = [Column(""), Column(title, stretch=22, keep_end=True)]
         self.query_one("#conditions", Table).show([*head, *columns], lines)
 
     def _rank(self, group: Group, row: Row, name: str) -> float:
         """Conditions without the figure come last, in either order."""
+        if name in ("cost_min", "cost_max") and row["test_failures"]:
+            # An episode that fails early is cheap, and must not rank as a good one.
+            name = "charged_mean"
         value = (group.thesis and group.thesis.cost.mean) if name == "thesis" else row[name]
         if value is None or math.isnan(value):
             return math.inf
@@ -147,7 +151,7 @@ class ComparePage(PlotPage):
     def _show_sweep(self, groups: list[Group], settings: list[Row]) -> None:
         swept = swept_settings(settings)
         rows = [group.statistics(_WINDOWS[self._window]) for group in groups]
-        for index, (figure, title) in enumerate((("cost", "final cost"), ("lambda", "final λ"))):
+        for index, (figure, title) in enumerate((("charged", "final cost"), ("lambda", "final λ"))):
             plot = Lines(title, when_empty="Needs a swept number")
             if swept:
                 setting = swept[self._setting % len(swept)]
@@ -161,7 +165,7 @@ class ComparePage(PlotPage):
                     log=self.choices.logs[index],
                     log_x=bool(least > 0 and most >= 30 * least),
                 )
-            self.query_one(f"#{figure}", Chart).show(plot)
+            self.query_one(("#cost", "#lambda")[index], Chart).show(plot)
 
     @on(Table.Chosen, "#conditions")
     def _tick(self, event: Table.Chosen) -> None:

@@ -208,7 +208,9 @@ class ReplayPage(Page):
 
     def action_next_seed(self) -> None:
         assert self.run
-        group, seed = self.lac.overview.conditions.get(self.run.condition), self.run.seed
+        path, seed = self.run.path, self.run.seed
+        groups = self.lac.overview.conditions.values()
+        group = next((each for each in groups if any(run.path == path for run in each.runs)), None)
         if runs := _with_policy(group):
             self._load(min(runs, key=lambda run: (run.seed <= seed, run.seed)))
 

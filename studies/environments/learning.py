@@ -3,7 +3,7 @@
 import numpy as np
 
 import lac_core
-from lac_core.evidence.rollout import Controller
+from lac_core.plants.episodes import Function
 from lac_core.plants.profile import PlantProfile
 from lac_core.reports.tables.formats import Row
 from lac_core.store.run import Run
@@ -50,6 +50,6 @@ def trial(bench: Bench, preset: str) -> list[Row]:
     ]
 
 
-def _random(plant: PlantProfile) -> Controller:
+def _random(plant: PlantProfile) -> Function:
     rng, low, high = np.random.default_rng(0), plant.action_low, plant.action_high
     return lambda obs: rng.uniform(low, high, (len(obs), len(low)))

@@ -9,7 +9,7 @@ import numpy as np
 
 import lac_core
 from lac_core.controllers.policy import Floats
-from lac_core.evidence.rollout import Controller
+from lac_core.plants.episodes import Function
 from lac_core.reports.statistics.curves import mean_band
 from lac_core.reports.statistics.summary import as_series
 from lac_core.reports.tables.formats import Row
@@ -124,7 +124,7 @@ def _curves(runs: Sequence[Path]) -> Iterator[Row]:
         yield dict(zip(columns, values, strict=True))
 
 
-def chatter(task: Task, run: Path, controller: Controller) -> Row:
+def chatter(task: Task, run: Path, controller: Function) -> Row:
     """The RMS change of a commanded torque from step to step, in N m, over the task's window."""
     commands: list[Floats] = []
 

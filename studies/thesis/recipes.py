@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from lac_core.controllers.policy import Floats
-from lac_core.evidence.options import EpisodeOptions
-from lac_core.evidence.plant_setup import PlantSetup
-from lac_core.evidence.rollout import Controller, Trace, episode_seeds, rollout
-from lac_core.evidence.run_under_test import RunUnderTest
+from lac_core.evidence.rollout import Trace, rollout
+from lac_core.evidence.run_under_test import under_test
 from lac_core.plants.batch import EnvBatch
+from lac_core.plants.episodes import Controller, Feedback, episode_seeds
+from lac_core.plants.setup import PlantSetup
 from lac_core.reports.tables.formats import Row
 from lac_core.store.run import Run
 from studies.bench import Bench
@@ -50,12 +50,9 @@ def recipes(bench: Bench) -> None:
     for task in (target.task for target in TARGETS):
         for algo, preset in (("lac", f"{task}-fast"), ("sac", f"{task}-fast-sac")):
             runs, seconds = bench.train_seeds(preset)
-            tested_runs = [RunUnderTest.of(Run.open(run)) for run in runs]
-            shared = {
-                "cpu_seconds": seconds,
-                "reference": reference_cost(task, tested_runs[0].setup),
-            }
-            rows += [{"task": task, "algo": algo} | judge(task, s) | shared for s in tested_runs]
+            with under_test(Run.open(runs[0])) as first:
+                shared = {"cpu_seconds": seconds, "reference": reference_cost(task, first.setup)}
+            rows += [{"task": task, "algo": algo} | judge(task, run) | shared for run in runs]
     bench.save("recipes", rows)
 
 
@@ -63,27 +60,24 @@ def general(bench: Bench) -> None:
     rows = []
     for env in OWN_PLANTS:
         runs, seconds = bench.train_seeds("general", env=env)
-        tested_runs = [RunUnderTest.of(Run.open(run)) for run in runs]
-        idle = _score(_play(env, tested_runs[0].setup, _idle(tested_runs[0].setup)))["cost"]
-        rows += [
-            {"task": env} | judge(env, tested) | {"cpu_seconds": seconds, "idle": idle}
-            for tested in tested_runs
-        ]
+        with under_test(Run.open(runs[0])) as first:
+            idle = _score(_play(env, first.setup, _idle(first.setup)))["cost"]
+        shared = {"cpu_seconds": seconds, "idle": idle}
+        rows += [{"task": env} | judge(env, run) | shared for run in runs]
     bench.save("general", rows)
 
 
-def judge(task: str, tested: RunUnderTest) -> Row:
-    row = {"seed": tested.run.seed} | _score(_play(task, tested.setup, tested.controller))
-    if task == "cartpole":
-        row |= centring(tested.setup, tested.controller)
+def judge(task: str, run: Path) -> Row:
+    with under_test(Run.open(run)) as tested:
+        row = {"seed": tested.run.seed} | _score(_play(task, tested.setup, tested.controller))
+        if task == "cartpole":
+            row |= centring(tested.setup, tested.controller)
     return row
 
 
 def centring(setup: PlantSetup, controller: Controller) -> Row:
     """The cart's mean distance from the centre at the start and after 30 s, or where it failed."""
-    (trace,) = _play(
-        "cartpole", setup.changed(EpisodeOptions(max_episode_steps=CENTRING_STEPS)), controller
-    )
+    (trace,) = _play("cartpole", setup.changed(steps=CENTRING_STEPS), controller)
     distance = np.abs(trace.obs[:, :, 0])
     return {
         "start_distance": float(distance[0].mean()),
@@ -95,7 +89,7 @@ def centring(setup: PlantSetup, controller: Controller) -> Row:
 def reference_cost(task: str, setup: PlantSetup) -> float:
     if task in BEST_KNOWN:
         return float(np.mean(BEST_KNOWN[task]["costs"]))
-    return float(_score(_play(task, setup, proportional_rule))["cost"])
+    return float(_score(_play(task, setup, Feedback(proportional_rule)))["cost"])
 
 
 def proportional_rule(obs: Floats) -> Floats:
@@ -104,7 +98,7 @@ def proportional_rule(obs: Floats) -> Floats:
 
 
 def _idle(setup: PlantSetup) -> Controller:
-    return lambda obs: np.zeros((len(obs), setup.profile.action_size), np.float32)
+    return Feedback(lambda obs: np.zeros((len(obs), setup.profile.action_size), np.float32))
 
 
 def _play(task: str, setup: PlantSetup, controller: Controller) -> Iterator[Trace]:

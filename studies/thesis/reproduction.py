@@ -34,6 +34,6 @@ def keep(run: Run, archive: Path) -> None:
     folder = archive / run.experiment / run.path.name
     folder.mkdir(parents=True, exist_ok=True)
     provenance = {key: run.provenance[key] for key in ("created", "versions", "commit")}
-    write_record(replace(run, path=folder, provenance=provenance | {"directory": "."}), None)
+    write_record(replace(run, path=folder, provenance=provenance))
     shutil.copyfile(run.path / METRICS, folder / METRICS)
     write_status(folder, State.DONE)

@@ -8,7 +8,7 @@ import pytest
 import lac_core
 from evidence.workshop import BALANCING, CARTPOLE, GRN, STABLE, make_run
 from lac_core.evidence import results
-from lac_core.evidence.rollout import episode_seeds
+from lac_core.plants.episodes import episode_seeds
 from lac_core.training.streams import Purpose, episode_seed
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")

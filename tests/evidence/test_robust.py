@@ -9,9 +9,10 @@ import lac_core
 from evidence.plants import A, B
 from evidence.workshop import BALANCING, CARTPOLE, GRN, UNSTABLE, make_run
 from lac_core.evidence.options import Scenario
-from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.evidence.protocols import catalogue, load_protocol
-from lac_core.evidence.rollout import episode_seeds, rollout
+from lac_core.evidence.rollout import rollout
+from lac_core.plants.episodes import episode_seeds
+from lac_core.plants.setup import PlantSetup
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 COMMAND = np.array([0.5, -0.5])

@@ -1,6 +1,7 @@
 """Run folders with policies that are written down, not trained."""
 
 import itertools
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ from lac_core.config.schema import validate
 from lac_core.controllers.trained import trained_policy
 from lac_core.networks.layers import Dense, Normalise, Relu, SumOfSquares
 from lac_core.plants.check import check_plant
-from lac_core.plants.profile import PlantSource
-from lac_core.store.create import condition_id, write_record
+from lac_core.plants.source import PlantSource
+from lac_core.store.create import write_record
+from lac_core.store.identity import condition_id
 from lac_core.store.policy import save_policy
 from lac_core.store.run import Run
 from lac_core.store.status import State, write_status
@@ -38,18 +40,30 @@ def random_network(sizes, rng):
     ]
 
 
-def make_run(out, env, gain=None, *, p=None, seed=1, actor=None, critic=None, **settings):
+def make_run(
+    out, env, gain=None, *, p=None, seed=1, actor=None, critic=None, directory=None, **settings
+):
     """The policy is u = −gain · obs, softly saturated. With `p`, L = obsᵀ p obs; else it is SAC."""
     is_lac = p is not None or critic is not None
-    env = env if "-v" in env or ".py:" in env else f"{PLANTS}:{env}"
+    env = env if "-v" in env or ":" in env else f"{PLANTS}:{env}"
     resolved = validate({"env": env, "algo": "lac" if is_lac else "sac", **settings})
-    report = check_plant(PlantSource.of(resolved.in_use(), str(out)), 5)
-    profile, condition = report.profile, condition_id(resolved, report.profile)
+    report = check_plant(PlantSource.in_project(resolved.in_use(), directory or out), 5)
+    profile, condition = report.profile, condition_id(resolved, report.profile, report.manifest)
     folder = out / f"{condition}-{seed}"
     folder.mkdir(parents=True, exist_ok=True)
-    where = {"directory": str(out)}
-    run = Run(folder, resolved.algo, "", condition, seed, resolved.in_use(), profile, where)
-    write_record(run, report.code)
+    where = {"created": datetime.now(UTC).isoformat()}
+    run = Run(
+        folder,
+        resolved.algo,
+        "",
+        condition,
+        seed,
+        resolved.in_use(),
+        profile,
+        where,
+        report.manifest,
+    )
+    write_record(run)
     write_status(folder, State.DONE)
 
     low, high = np.float32([profile.action_low, profile.action_high])

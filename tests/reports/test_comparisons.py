@@ -8,6 +8,7 @@ from scipy import stats
 from lac_core.config.plan import make_plan
 from lac_core.errors import UsageError
 from lac_core.plants.profile import PlantProfile
+from lac_core.plants.project.manifest import Manifest, PlantFile
 from lac_core.plants.spaces import ActionBox, Numbers
 from lac_core.reports.statistics.summary import Result
 from lac_core.reports.tables.formats import Format
@@ -16,7 +17,7 @@ from lac_core.reports.tables.request import TableRequest
 from lac_core.store.run import Run
 from lac_core.store.status import State
 
-PLANT = PlantProfile(Numbers([8]), ActionBox([3], [0] * 3, [1] * 3), 400, True, {}, 0, 0, False)
+PLANT = PlantProfile(Numbers([8]), ActionBox([3], [0] * 3, [1] * 3), 400, True, 0, 0, False)
 
 
 def seeds(preset, costs, multiplier=1.0, **changes):
@@ -25,7 +26,7 @@ def seeds(preset, costs, multiplier=1.0, **changes):
     origin = {"versions": {"mujoco": "4.2.0"}}
     return [
         Result(
-            Run(Path(), preset, "", repr(settings), seed, settings, PLANT, origin),
+            Run(Path(), preset, "", repr(settings), seed, settings, PLANT, origin, Manifest()),
             State.DONE,
             {"test_cost": np.zeros(30) + cost, "lambda": np.zeros(30) + multiplier},
         )
@@ -118,3 +119,68 @@ def test_a_table_that_mixes_simulator_versions_says_so():
     assert "simulator" not in TableRequest().rows([old, new])[0]
     new = replace(new, run=replace(new.run, provenance={"versions": {"mujoco": "4.3.0"}}))
     assert TableRequest().rows([old, new])[0]["simulator"] == "mujoco 4.2.0; mujoco 4.3.0"
+
+
+def altered(results, series=None, **changes):
+    return [
+        replace(each, run=replace(each.run, **changes), series=each.series | (series or {}))
+        for each in results
+    ]
+
+
+def with_files(results, late=False, **digests):
+    files = {name: PlantFile(digest, late=late) for name, digest in digests.items()}
+    return altered(results, manifest=Manifest(files=files))
+
+
+def against_sac(results):
+    return [
+        row for row in TableRequest(baseline={"algo": "sac"}).rows(results) if not row["baseline"]
+    ]
+
+
+SAC, LAC = seeds("grn-sac", [50, 60, 70]), seeds("grn-alpha0.2", [10, 12, 17])
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        with_files(SAC, k="old") + with_files(LAC, k="new"),
+        with_files(SAC, late=True, k="old") + with_files(LAC, late=True, k="new"),
+        with_files(SAC, k="old") + with_files(LAC, k="old", override="new"),
+        SAC + altered(LAC, plant=replace(PLANT, revision=2)),
+        SAC + seeds("grn-alpha0.2", [10, 12, 17], env_kwargs={"noise": 0.1}),
+        SAC + seeds("grn-alpha0.2", [10, 12, 17], max_episode_steps=40),
+        SAC + altered(LAC, experiment="grn-tune-0a1b2c"),
+    ],
+)
+def test_different_plants_are_not_tested_against_each_other(results):
+    (row,) = against_sac(results)
+    assert (row["difference"], row["p"]) == (None, None) and "no baseline" in row["not_compared"]
+
+
+def test_a_file_that_only_some_runs_came_to_read_is_no_difference():
+    (row,) = against_sac(SAC + with_files(LAC[:1], late=True, rare="a") + LAC[1:])
+    assert (row["seeds"], row["difference"]) == (3, -47)
+
+
+def test_seeds_that_read_different_files_or_belong_to_a_search_are_not_pooled():
+    mixed = with_files(LAC[:2], late=True, k="old") + with_files(LAC[2:], late=True, k="new")
+    assert sorted(row["seeds"] for row in TableRequest().rows(mixed)) == [1, 2]
+    searched = altered(LAC[:2], experiment="grn-tune-0a1b2c") + LAC[2:]
+    rows = TableRequest().rows(searched)
+    assert {row["search"]: row["seeds"] for row in rows} == {None: 1, "grn-tune-0a1b2c": 2}
+
+
+def test_failures_are_charged_in_a_comparison_or_there_is_no_verdict():
+    last_two = np.arange(30) >= 28
+    failing = {"test_failures": 10.0 * last_two}
+    priced = failing | {"test_failure_charge": 500.0 * last_two}
+    (row,) = against_sac(SAC + altered(LAC, priced))
+    assert (row["cost_mean"], row["charged_mean"], row["difference"]) == (13, 113, 53)
+    assert row["converged"] == "0 of 3" and against_sac(SAC + LAC)[0]["converged"] == "3 of 3"
+
+    (row,) = against_sac(SAC + altered(LAC, failing))
+    assert (row["difference"], row["p"], row["charged_mean"]) == (None, None, np.inf)
+    (row,) = against_sac([*SAC, *LAC[:2], replace(LAC[2], state=State.FAILED)])
+    assert (row["difference"], row["not_compared"]) == (None, "runs failed")

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
 import lac_core
 from evidence.workshop import BALANCING, CARTPOLE, make_run
 from lac_core.config.plan import make_plan
-from lac_core.evidence.run_under_test import RunUnderTest
 from lac_core.store.run import open_runs
 from studies.bench import Bench
 from studies.environments import page as environments
@@ -39,12 +39,13 @@ def test_the_stored_runs_have_the_thesis_settings_and_seeds_and_can_be_drawn(tmp
 
 
 def test_a_policy_is_judged_from_the_best_known_starts(tmp_path):
-    tested = RunUnderTest.of(make_run(tmp_path, CARTPOLE, BALANCING))
-    row, starts = recipes.judge("cartpole", tested), recipes.BEST_KNOWN["cartpole"]["starts"]
-    batch, cost = tested.setup.make().unwrapped.batch(200), 0
+    run = make_run(tmp_path, CARTPOLE, BALANCING)
+    policy = lac_core.load_policy(run)
+    row, starts = recipes.judge("cartpole", run.path), recipes.BEST_KNOWN["cartpole"]["starts"]
+    batch, cost = gymnasium.make(CARTPOLE).unwrapped.batch(200), 0
     batch.state = starts
     for _ in range(250):
-        cost -= batch.step(tested.policy(batch.observe()))[1].mean()
+        cost -= batch.step(policy(batch.observe()))[1].mean()
     assert (row["cost"], row["failures"]) == (pytest.approx(cost), 0)
     assert row["start_distance"] == pytest.approx(np.abs(starts)[:, 0].mean())
     assert row["end_distance"] < 0.001

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from lac_core.config.plan import make_plan
-from lac_core.reports.statistics.summary import condition_columns
+from lac_core.reports.conditions import condition_columns
 from lac_core.reports.tables.thesis import thesis_result
 
 
@@ -40,4 +40,4 @@ def test_a_run_from_before_a_setting_was_added_has_its_default():
     older = {name: value for name, value in settings.items() if name != "huber"}
     assert thesis_result(older).same_settings
     runs = [SimpleNamespace(settings=each) for each in (older, settings | {"huber": 2})]
-    assert [row["huber"] for row in condition_columns(runs)] == ["none", 2]
+    assert [row["huber"] for row in condition_columns([[run] for run in runs])] == ["none", 2]

@@ -8,8 +8,9 @@ import pytest
 import lac_core
 from lac_core.config.schema import Settings
 from lac_core.plants.profile import PlantProfile
+from lac_core.plants.project.manifest import Manifest
 from lac_core.plants.spaces import ActionBox, Numbers
-from lac_core.store.create import condition_id
+from lac_core.store.identity import condition_id
 from support.commands import (
     ENDLESS,
     epochs_written,
@@ -121,5 +122,5 @@ def test_a_full_disk_fails_the_run_and_spares_its_checkpoint():
 
 def test_a_conditions_id_never_changes():
     """If it did, a repeated command would train its finished runs again."""
-    plant = PlantProfile(Numbers([8]), ActionBox([3], [0] * 3, [1] * 3), 400, True, {}, 0, 0, True)
-    assert condition_id(Settings(env="lac/GRN-v0", alpha3=0.2), plant) == "fa506e8dafaf"
+    plant = PlantProfile(Numbers([8]), ActionBox([3], [0] * 3, [1] * 3), 400, True, 0, 0, True)
+    assert condition_id(Settings(env="lac/GRN-v0", alpha3=0.2), plant, Manifest()) == "fa506e8dafaf"

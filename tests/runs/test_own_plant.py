@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import lac_core
+from lac_core.config.schema import Settings
 from lac_core.plants.check import check_plant
-from lac_core.plants.profile import PlantSource
+from lac_core.plants.source import PlantSource
 from lac_core.training.streams import Purpose, episode_seed
 from support.commands import folders, lac, outcome, rows, write_preset
 from support.training import PLANTS, TINY, timeless, trained
@@ -74,7 +75,8 @@ def test_a_negative_cost_stops_lac_with_the_value_and_the_remedy():
     ],
 )
 def test_the_check_names_what_would_spoil_training(name, keywords, check, words):
-    report = check_plant(PlantSource(f"{PLANTS}:{name}", keywords, "auto", False, "."), 100)
+    settings = Settings(env=f"{PLANTS}:{name}", env_kwargs=keywords)
+    report = check_plant(PlantSource.in_project(settings.in_use()), 100)
     (finding,) = (finding for finding in report.findings if not finding.passed)
     assert finding.check == check and words in finding.detail
 

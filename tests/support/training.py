@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lac_core.config.schema import validate
 from lac_core.plants.check import check_plant
-from lac_core.plants.profile import PlantSource
+from lac_core.plants.source import PlantSource
 
 PLANTS = Path(__file__).with_name("plants.py")
 TINY = {
@@ -26,8 +26,9 @@ def make_trainer(seeds=(1,), members=None, device="cpu", **changes):
     from lac_core.training.trainer import Trainer
 
     settings = [validate(TINY | changes | own) for own in members or [{}] * len(seeds)]
-    source = PlantSource.of(settings[0].model_dump(), str(Path.cwd()))
-    return Trainer(settings, seeds, source, check_plant(source, 1).profile, device)
+    plant = settings[0].model_dump()
+    profile = check_plant(PlantSource.in_project(plant), 1).profile
+    return Trainer(settings, seeds, PlantSource.in_project(plant), profile, device)
 
 
 def trained(seeds=(1,), members=None, **changes):

@@ -4,8 +4,6 @@ import csv
 from pathlib import Path
 
 import lac_core
-from lac_core.evidence.run_under_test import RunUnderTest
-from lac_core.store.run import Run
 from studies.thesis import recipes
 
 PUBLISHED = Path(recipes.__file__).with_name("results") / "recipes.csv"
@@ -15,7 +13,7 @@ def test_grn_fast_reaches_its_published_cost(tmp_path):
     with PUBLISHED.open() as file:
         rows = [row for row in csv.DictReader(file) if (row["task"], row["algo"]) == ("grn", "lac")]
     (folder,) = lac_core.train("grn-fast", seeds=1, out=tmp_path)
-    result = recipes.judge("grn", RunUnderTest.of(Run.open(folder)))
+    result = recipes.judge("grn", folder)
     # Another CPU rounds differently, which is as good as another seed.
     assert result["cost"] <= 1.03 * max(float(row["cost"]) for row in rows)
     assert result["failures"] == 0

@@ -9,15 +9,18 @@ from lac_core.config.plan import make_plan
 from lac_core.controllers.policy import Policy
 from lac_core.networks.layers import Dense, SumOfSquares, Tanh, into_box
 from lac_core.plants.profile import PlantProfile
+from lac_core.plants.project.manifest import Manifest
 from lac_core.plants.spaces import ActionBox, Numbers
-from lac_core.store.create import Layout, condition_id, write_record
+from lac_core.store.create import write_record
 from lac_core.store.files import Lock
+from lac_core.store.identity import condition_id
+from lac_core.store.layout import Layout
 from lac_core.store.metrics import append_metrics, replace_metrics
 from lac_core.store.policy import save_policy
 from lac_core.store.run import LOCK, STATUS, Run
 from lac_core.store.status import Progress, State, write_progress, write_status
 
-CARTPOLE = PlantProfile(Numbers([4]), ActionBox([1], [-20.0], [20.0]), 250, True, {}, 1e-5, 0, True)
+CARTPOLE = PlantProfile(Numbers([4]), ActionBox([1], [-20.0], [20.0]), 250, True, 1e-5, 0, True)
 BALANCING = [[0.05], [0.15], [2.5], [0.6]]
 #: Lines of a preset that really trains, in a moment.
 TINY = """
@@ -38,13 +41,18 @@ def record(out, preset, seeds="1:3", sweep=None, *, name=None, day=1, only=None,
     name, runs = name or plan.name, []
     origin = {"created": f"2027-01-{day:02}", "directory": str(out), "command": "lac run"}
     for condition in plan.conditions:
-        identity, values = condition_id(condition.settings, CARTPOLE), condition.settings.in_use()
+        identity, values = (
+            condition_id(condition.settings, CARTPOLE, Manifest()),
+            condition.settings.in_use(),
+        )
         values = {key: value for key, value in values.items() if not only or key in only}
         for seed in plan.seeds:
             folder = Layout(Path(out), name).folder(condition.label, identity, seed)
-            run = Run(folder, name, condition.label, identity, seed, values, CARTPOLE, origin)
+            run = Run(
+                folder, name, condition.label, identity, seed, values, CARTPOLE, origin, Manifest()
+            )
             folder.mkdir(parents=True)
-            write_record(run, None)
+            write_record(run)
             append_metrics(folder, metrics(run))
             (folder / STATUS).write_text('{"state": "done"}')
             runs.append(run)

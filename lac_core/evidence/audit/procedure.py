@@ -1,6 +1,5 @@
 """`lac audit` for one run: measure fresh episodes, linearise if possible, and judge."""
 
-import contextlib
 from functools import partial
 from typing import Any
 
@@ -10,15 +9,16 @@ from lac_core.evidence.audit import verdict
 from lac_core.evidence.audit.decay import Decay, Descent
 from lac_core.evidence.audit.recovery import RECOVERS, recovery_map
 from lac_core.evidence.audit.verdict import Bearing, Reason, percent
-from lac_core.evidence.dynamics import Dynamics, NotLinearisableError
-from lac_core.evidence.equilibrium import Equilibrium, find_equilibrium
 from lac_core.evidence.intervals import columns
 from lac_core.evidence.options import Claim, in_words
-from lac_core.evidence.plant_setup import PlantSetup
 from lac_core.evidence.results import Findings
-from lac_core.evidence.rollout import episode_seeds, rollout
+from lac_core.evidence.rollout import rollout
 from lac_core.evidence.run_under_test import RunUnderTest
 from lac_core.evidence.scores import Scores
+from lac_core.plants.dynamics import Dynamics, NotLinearisableError
+from lac_core.plants.episodes import episode_seeds
+from lac_core.plants.equilibrium import Equilibrium, find_equilibrium
+from lac_core.plants.setup import PlantSetup
 from lac_core.reports.tables.formats import Row
 from lac_core.training.scaling import training_cost
 
@@ -34,9 +34,7 @@ def audit_run(tested: RunUnderTest, claim: Claim) -> Findings:
     descent = None
     if policy.has_lyapunov:
         descent = Descent(policy.lyapunov_of_rows, partial(training_cost, settings=settings))
-    for trace in rollout(
-        setup, policy.act, episode_seeds(claim.seed, episodes), record=bool(descent)
-    ):
+    for trace in rollout(setup, policy, episode_seeds(claim.seed, episodes), record=bool(descent)):
         scores.add(trace)
         decay.add(trace)
         if descent:
@@ -88,18 +86,16 @@ def _linearise(
     def precisely(obs: Floats) -> Floats:
         return tested.policy.act(obs.astype(float))
 
-    with contextlib.closing(setup.make()) as env:
+    with setup.single() as envs:
         try:
-            plant = Dynamics(env, setup, precisely)
+            plant = Dynamics(envs, setup, tested.policy)
         except NotLinearisableError as why:
             return Reason(Bearing.NOTE, f"The plant is not linearised: {why}."), None, {}
         details = {}
         if found := find_equilibrium(plant, precisely):
             details = {
                 "equilibrium": found.as_data(plant.size),
-                "recovery": recovery_map(
-                    setup, plant, tested.policy.act, found.point, claim, limit
-                ),
+                "recovery": recovery_map(setup, plant, tested.policy, found.point, claim, limit),
             }
     return verdict.on_equilibrium(found), found, details
 

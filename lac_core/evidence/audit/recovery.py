@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from lac_core.errors import UsageError
-from lac_core.evidence.dynamics import Dynamics, NotLinearisableError
 from lac_core.evidence.options import Claim
-from lac_core.evidence.plant_setup import PlantSetup
-from lac_core.evidence.rollout import Controller, episode_seeds, rollout
+from lac_core.evidence.rollout import rollout
 from lac_core.evidence.scores import final_steps, window_mean
 from lac_core.plants.batch import EnvBatch, Floats
+from lac_core.plants.dynamics import Dynamics, NotLinearisableError
+from lac_core.plants.episodes import Controller, episode_seeds
+from lac_core.plants.setup import PlantSetup
 
 SIDE = 21
 FAILS, SURVIVES, RECOVERS = range(3)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from lac_core.evidence import intervals
 from lac_core.evidence.audit.decay import FEWEST_EPISODES, Decay
-from lac_core.evidence.equilibrium import Equilibrium
 from lac_core.evidence.intervals import Estimate
 from lac_core.evidence.options import Claim
+from lac_core.plants.equilibrium import Equilibrium
 from lac_core.reports.tables.formats import number
 
 #: Finite differences cannot tell a spectral radius from 1 more finely than this.

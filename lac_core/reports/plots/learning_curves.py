@@ -28,7 +28,8 @@ def learning_curves(
     results, notes = read_results(runs, wanted or _USUAL)
     by_env: dict[str, list[tuple[Row, list[Result]]]] = {}
     for name, group in named_conditions(results):
-        by_env.setdefault(name["env"], []).append((name, group))
+        plant = f"{name['env']} plant={name['plant']}" if "plant" in name else name["env"]
+        by_env.setdefault(plant, []).append((name, group))
 
     charts: list[Lines] = []
     for metric in wanted or _USUAL:

@@ -54,7 +54,7 @@ def swept_settings(names: Sequence[Row]) -> list[str]:
 def against_setting(
     names: Sequence[Row], statistics: Sequence[Row], setting: str, figure: str
 ) -> dict[str, Band]:
-    """The final `figure` (cost or lambda) against `setting`, for each mix of the other settings.
+    """The final `figure` (charged or lambda) against `setting`, for each mix of the other settings.
 
     A condition without the setting, such as SAC in a sweep of α₃, is level across the range.
     """

@@ -1,6 +1,7 @@
 """The thesis's table: one row a condition, with statistics across its finished seeds."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import NoneType
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from lac_core.config.algorithms import traits
-from lac_core.config.presets import short_env
 from lac_core.errors import StoreError
+from lac_core.reports.conditions import by_condition, condition_columns
 from lac_core.reports.statistics.convergence import (
     Series,
     convergence_epoch,
@@ -26,7 +27,7 @@ from lac_core.store.status import State, read_status
 
 DEFAULT_WINDOW = 10
 _SIMULATORS = ("mujoco", "gymnasium")
-_SUMMARISED = ("test_cost", "test_failures", "lambda")
+_SUMMARISED = ("test_cost", "test_failures", "test_failure_charge", "lambda")
 _NOTHING = np.empty(0)
 
 
@@ -67,20 +68,14 @@ def _numbers(values: list[Any]) -> Series:
     return np.array(values, float)
 
 
-def by_condition(results: Iterable[Result]) -> list[list[Result]]:
-    """Group by condition. A seed that is stored twice, as in a copied folder, counts once."""
-    groups: dict[str, dict[int, Result]] = {}
-    for result in results:
-        seeds = groups.setdefault(result.run.condition, {})
-        if result.run.seed not in seeds or seeds[result.run.seed].state is not State.DONE:
-            seeds[result.run.seed] = result
-    return [list(seeds.values()) for seeds in groups.values()]
+def seeds_by_condition(results: Iterable[Result]) -> list[list[Result]]:
+    return by_condition(results, lambda result: result.run, lambda r: r.state is State.DONE)
 
 
 def named_conditions(results: Iterable[Result]) -> list[tuple[Row, list[Result]]]:
     """Each condition's `condition_columns` and its seeds, in the order of a table."""
-    groups = by_condition(results)
-    names = condition_columns([group[0].run for group in groups])
+    groups = seeds_by_condition(results)
+    names = condition_columns([[result.run for result in group] for group in groups])
     simulators = [sorted({_simulator(result.run) for result in group} - {""}) for group in groups]
     if len({version for versions in simulators for version in versions}) > 1:
         for name, versions in zip(names, simulators, strict=True):
@@ -88,37 +83,10 @@ def named_conditions(results: Iterable[Result]) -> list[tuple[Row, list[Result]]
     return sorted(zip(names, groups, strict=True), key=lambda c: [*map(_in_order, c[0].values())])
 
 
-def key_columns(row: Row) -> list[str]:
-    """The leading columns, which say what a row is about."""
-    return list(itertools.takewhile(lambda name: name not in ("seeds", "state"), row))
-
-
 def _simulator(run: Run) -> str:
     """Batched plants are our own equations. Any other may rest on these packages."""
     versions = {} if run.plant.batched else run.provenance.get("versions", {})
     return ", ".join(f"{name} {versions[name]}" for name in _SIMULATORS if name in versions)
-
-
-def condition_columns(runs: Sequence[Run]) -> list[Row]:
-    """For one run of each condition: env, algo, alpha3, and whatever else tells them apart."""
-    stored = [run.settings for run in runs]
-    if len({frozenset(settings) for settings in stored}) > 1:
-        # Loading the schema takes a tenth of a second, which most tables can do without.
-        from lac_core.config.schema import completed
-
-        stored = [completed(settings) for settings in stored]
-    flat = [_flat_settings(settings) for settings in stored]
-    columns = ["env", "algo", "alpha3"]
-    for name in dict.fromkeys(name for settings in flat for name in settings):
-        # A setting that an algorithm does not use is absent, and that alone tells nothing new.
-        users = [s for s in flat if name in s or name.startswith("env_kwargs.")]
-        if name not in columns and len({repr(settings.get(name)) for settings in users}) > 1:
-            columns.append(name)
-    rows = [{column: settings.get(column) for column in columns} for settings in flat]
-    if len({repr(row) for row in rows}) < len(rows):
-        # Equal settings, but the plant's file was edited in between.
-        return [row | {"condition": run.condition} for row, run in zip(rows, runs, strict=True)]
-    return rows
 
 
 def statistics_so_far(results: Sequence[Result], window: int) -> Row:
@@ -149,19 +117,37 @@ def condition_statistics(
     failed = sum(result.state is State.FAILED for result in results)
     costs = [series["test_cost"] for series in done]
     lambdas = [s["lambda"] for s in done if traits(results[0].run.settings["algo"]).has_multiplier]
-    failures = sum(np.nansum(series["test_failures"][-window:]) for series in done)
+    failures = [np.nansum(series["test_failures"][-window:]) for series in done]
+    charged = spread([_charged_cost(series, window) for series in done])
+    # A controller that fails has not settled on anything, however steady its cost.
+    sound = [not count for count in failures]
     tests = sum(np.isfinite(series[-window:]).sum() for series in costs)
     return {
         "seeds": len(done),
         "failed": failed,
         "unfinished": len(results) - len(done) - failed,
         **_final("cost", costs, window),
-        "test_failures": int(np.nan_to_num(failures)),
+        "test_failures": int(np.nan_to_num(sum(failures))),
         "test_count": int(tests * results[0].run.settings.get("test_episodes", 0)),
-        **_convergence("", costs, window, convergence_epoch),
+        "charged_mean": charged.mean,
+        "charged_sd": charged.sd if np.isfinite(charged.sd or 0) else None,
+        **_convergence("", costs, sound, window, convergence_epoch),
         **_final("lambda", lambdas, lambda_window),
-        **_convergence("lambda_", lambdas, lambda_window, lambda_convergence_epoch),
+        **_convergence("lambda_", lambdas, sound, lambda_window, lambda_convergence_epoch),
     }
+
+
+def _charged_cost(series: Mapping[str, Series], window: int) -> float:
+    """With each failure charged as `lac eval` charges it: infinitely, if no price is known."""
+    cost = final_value(series["test_cost"], window)
+    has_failed = series["test_failures"][-window:] > 0
+    if not has_failed.any():
+        return cost
+    charges = series["test_failure_charge"][-window:]
+    if len(charges) < len(has_failed) or np.isnan(charges[has_failed]).any():
+        return math.inf
+    tests = np.isfinite(series["test_cost"][-window:]).sum()
+    return float(cost + charges[has_failed].sum() / max(tests, 1))
 
 
 def _final(name: str, seeds: Sequence[Series], window: int) -> Row:
@@ -171,24 +157,19 @@ def _final(name: str, seeds: Sequence[Series], window: int) -> Row:
 
 
 def _convergence(
-    prefix: str, seeds: Sequence[Series], window: int, find: Callable[[Series, int], int | None]
+    prefix: str,
+    seeds: Sequence[Series],
+    sound: Sequence[bool],
+    window: int,
+    find: Callable[[Series, int], int | None],
 ) -> Row:
-    epochs = [epoch for series in seeds if (epoch := find(series, window)) is not None]
+    found = (find(series, window) for series in itertools.compress(seeds, sound))
+    epochs = [epoch for epoch in found if epoch is not None]
     figures = spread(epochs)
     return {
         f"{prefix}converged": f"{len(epochs)} of {len(seeds)}" if seeds else None,
         f"{prefix}convergence_mean": figures.mean,
         f"{prefix}convergence_sd": figures.sd,
-    }
-
-
-def _flat_settings(settings: Row) -> Row:
-    flat: Row = settings | {"env": short_env(settings["env"])}
-    if isinstance(flat.get("env_kwargs"), dict):
-        flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs").items()}
-    return {
-        name: value if isinstance(value, str | int | float) else str(value)
-        for name, value in flat.items()
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from lac_core.config.values import parse_value
 from lac_core.errors import UsageError
+from lac_core.reports.conditions import key_columns, plant_name
 from lac_core.reports.statistics.inference import (
     SIGNIFICANCE,
     Sample,
@@ -18,7 +19,6 @@ from lac_core.reports.statistics.summary import (
     DEFAULT_WINDOW,
     Result,
     condition_statistics,
-    key_columns,
 )
 from lac_core.reports.tables.formats import Row
 from lac_core.reports.tables.thesis import SEEDS, thesis_result
@@ -46,20 +46,21 @@ def with_intervals(row: Row) -> Row:
 
 
 def against_baseline(rows: Sequence[Row], wanted: Mapping[str, Any], effect: float) -> list[Row]:
-    """Each cost minus that of its environment's baseline. `effect` is in % of the baseline."""
+    """Each charged cost minus that of its plant's baseline. `effect` is in % of the baseline."""
     if not 0 < effect <= 1000:
         raise UsageError(f"--effect is a percentage above 0 and up to 1000, not {effect:g}.")
-    envs = dict.fromkeys(row["env"] for row in rows)
-    baselines = {env: _baseline([row for row in rows if row["env"] == env], wanted) for env in envs}
-    compared = []
+    baselines = _baselines(rows, wanted)
+    compared: list[Row] = []
     for row in rows:
-        base = baselines[row["env"]]
-        compared.append(new := row | {"baseline": row is base, "effect": effect})
-        new |= dict.fromkeys(_OF_BASELINE)
-        if row is base or not (row["seeds"] and base["seeds"]):
+        base = baselines.get(_contest(row))
+        reason = None if row is base else _no_verdict(row, base)
+        new = row | {"baseline": row is base, "effect": effect} | dict.fromkeys(_OF_BASELINE)
+        new["not_compared"] = reason
+        compared.append(new)
+        if base is None or row is base or reason:
             continue
-        new["difference"] = row["cost_mean"] - base["cost_mean"]
-        if (ours := _sample(row, "cost")) and (theirs := _sample(base, "cost")):
+        new["difference"] = row["charged_mean"] - base["charged_mean"]
+        if (ours := _sample(row, "charged")) and (theirs := _sample(base, "charged")):
             new["difference_low"], new["difference_high"], new["p"] = welch(ours, theirs)
             new["seeds_needed"] = seeds_needed(ours, theirs, abs(theirs.mean) * effect / 100)
     tested = [row for row in compared if row["p"] is not None]
@@ -68,25 +69,51 @@ def against_baseline(rows: Sequence[Row], wanted: Mapping[str, Any], effect: flo
     return compared
 
 
-def _baseline(rows: Sequence[Row], wanted: Mapping[str, Any]) -> Row:
+def _contest(row: Row) -> tuple[str, str | None]:
+    """Equal for rows that may be tested against each other."""
+    return plant_name(row), row.get("search")
+
+
+def _no_verdict(row: Row, base: Row | None) -> str | None:
+    if base is None:
+        return "no baseline in its search" if row.get("search") else "no baseline on its plant"
+    if not (row["seeds"] and base["seeds"]):
+        return "no finished seed"
+    if row["failed"] or base["failed"]:
+        return "runs failed"
+    is_priced = math.inf not in (row["charged_mean"], base["charged_mean"])
+    return None if is_priced else "episodes failed, at no known price"
+
+
+def _baselines(rows: Sequence[Row], wanted: Mapping[str, Any]) -> dict[tuple[str, str | None], Row]:
     keys = [key for key in key_columns(rows[0]) if key != "env"]
     if unknown := wanted.keys() - keys:
         raise UsageError(
             f"{min(unknown)} does not tell these conditions apart. "
             f"Name the baseline by {', '.join(keys)}."
         )
-    found = [row for row in rows if all(_is(key, row[key], v) for key, v in wanted.items())]
-    if len(found) != 1:
-        choices = [
-            " ".join(f"{key}={row[key]}" for key in keys if row[key] is not None)
-            for row in found or rows
-        ]
-        raise UsageError(
-            f"--baseline matches {len(found)} conditions of {rows[0]['env']}, and must match one. "
-            f"Give a --baseline KEY=VALUE for each setting that tells it apart: "
-            f"{'; '.join(choices[:6])}{'; …' if len(choices) > 6 else ''}."
-        )
-    return found[0]
+    matches: dict[tuple[str, str | None], list[Row]] = {}
+    for row in rows:
+        if all(_is(key, row[key], value) for key, value in wanted.items()):
+            matches.setdefault(_contest(row), []).append(row)
+    if not matches:
+        raise _not_one(0, rows, keys)
+    for (_, search), found in matches.items():
+        # A search's many trials must not stand in the way of comparing the final runs.
+        if len(found) > 1 and not search:
+            raise _not_one(len(found), found, keys)
+    return {contest: found[0] for contest, found in matches.items() if len(found) == 1}
+
+
+def _not_one(count: int, rows: Sequence[Row], keys: Sequence[str]) -> UsageError:
+    choices = [
+        " ".join(f"{key}={row[key]}" for key in keys if row[key] is not None) for row in rows
+    ]
+    return UsageError(
+        f"--baseline matches {count} conditions of {rows[0]['env']}, and must match one. "
+        f"Give a --baseline KEY=VALUE for each setting that tells it apart: "
+        f"{'; '.join(choices[:6])}{'; …' if len(choices) > 6 else ''}."
+    )
 
 
 def _is(key: str, shown: Any, wanted: Any) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from lac_core.errors import UsageError, suggest
-from lac_core.reports.statistics.summary import key_columns
+from lac_core.reports.conditions import key_columns
 from lac_core.reports.tables.formats import Format, Row, number, printable, render
 
 #: Markdown and LaTeX get these columns, and of the second lot those that hold something.
 _ALWAYS = ("seeds", "cost_mean", "cost_sd", "cost_min", "cost_max", "test_failures", "test_count")
 _FOR_A_PAPER = (
     *("failed", "unfinished", "lambda_mean"),
-    *("difference", "difference_low", "difference_high", "p_holm"),
+    *("difference", "difference_low", "difference_high", "p_holm", "not_compared"),
     *("thesis_cost_mean", "thesis_cost_sd", "vs_thesis"),
 )
 
@@ -31,6 +31,8 @@ def render_table(rows: Sequence[Row], form: Format, window: int, width: int = 10
     keys = key_columns(rows[0])
     if form in (Format.LATEX, Format.MD) and "seeds" in rows[0]:
         filled = [name for name in _FOR_A_PAPER if any(row.get(name) for row in rows)]
+        if any(row["test_failures"] for row in rows):
+            filled.append("charged_mean")
         names = [name for name in rows[0] if name in (*keys, *_ALWAYS, *filled)]
         return render_columns(rows, form, names, width)
     if form is not Format.TEXT or "seeds" not in rows[0]:
@@ -63,6 +65,7 @@ def _cost(row: Row) -> Row:
         "unfinished": row["unfinished"] or None,
         **_spread(row, "cost"),
         "failures": f"{row['test_failures']} of {row['test_count']}" if row["seeds"] else None,
+        "with their charge": row["charged_mean"] if row["test_failures"] else None,
         **_convergence(row, ""),
     }
 
@@ -90,6 +93,7 @@ def _baseline(row: Row) -> Row | None:
         "p": row["p"],
         "Holm's p": row["p_holm"],
         f"seeds to see {row['effect']:g} %": row["seeds_needed"],
+        "not compared": row["not_compared"],
     }
 
 

@@ -26,6 +26,7 @@ _OF_A_SEED = {
     "cost": "cost_mean",
     "test_failures": "test_failures",
     "test_count": "test_count",
+    "charged": "charged_mean",
     "convergence": "convergence_mean",
     "lambda": "lambda_mean",
     "lambda_convergence": "lambda_convergence_mean",
@@ -115,6 +116,11 @@ def make_table(runs: Iterable[Run], request: TableRequest) -> tuple[list[Row], l
     results, notes = request.read(runs)
     rows = request.rows(results)
     notes += simulator_notes(rows)
+    if rows and "plant" in rows[0]:
+        notes.append(
+            "These are different plants under one name: their files or their revision changed in "
+            "between. The column `plant` tells them apart."
+        )
     if request.vs_thesis and not all(row["thesis_table"] for row in rows):
         notes.append("Only conditions with exactly the thesis's settings are set beside it.")
     return rows, notes

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from lac_core.controllers.policy import Floats
-from lac_core.evidence.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
-from lac_core.evidence.rollout import Controller
+from lac_core.plants.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
+from lac_core.plants.episodes import Function
 
 #: Shares of each entry's usual size.
 WIDER_STEP, TOLERANCE = 4 * STEP, 1e-5
@@ -43,7 +43,7 @@ def guesses(plant: Dynamics) -> list[Floats]:
 
 
 @np.errstate(all="ignore")
-def find_equilibrium(plant: Dynamics, controller: Controller) -> Equilibrium | None:
+def find_equilibrium(plant: Dynamics, controller: Function) -> Equilibrium | None:
     """The first that lies near where the episodes went, in a state that the plant survives."""
     loop, size = partial(_closed_loop, plant, controller), plant.size
     visited = np.array([visit.point[:size] for run in plant.episodes for visit in run])
@@ -64,7 +64,7 @@ def find_equilibrium(plant: Dynamics, controller: Controller) -> Equilibrium | N
     return None
 
 
-def _closed_loop(plant: Dynamics, controller: Controller, point: Floats) -> Floats:
+def _closed_loop(plant: Dynamics, controller: Function, point: Floats) -> Floats:
     """(s, a) ↦ (s′, π(s′)), which needs no observation of s.
 
     Its Jacobian is [I; K] [A B], whose eigenvalues are those of A + BK, and zeros.
@@ -73,7 +73,7 @@ def _closed_loop(plant: Dynamics, controller: Controller, point: Floats) -> Floa
     return np.concatenate([outcome.state, np.ravel(controller(outcome.obs[None]))])
 
 
-def _newton(loop: Controller, point: Floats, scale: Floats) -> Floats | None:
+def _newton(loop: Function, point: Floats, scale: Floats) -> Floats | None:
     def gap(at: Floats) -> Floats:
         return (loop(at) - at) / scale
 

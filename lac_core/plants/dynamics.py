@@ -5,15 +5,15 @@ The state is `env.unwrapped.state`, or else the observation. It is set by
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lac_core.evidence.plant_setup import PlantSetup
-from lac_core.evidence.rollout import Controller, episode_seeds
 from lac_core.plants.batch import EnvBatch, Floats, cost_of
-from lac_core.plants.gymnasium_spaces import as_action, flatten
+from lac_core.plants.episodes import Controller, Episodes, episode_seeds
+from lac_core.plants.instance import Instance
 from lac_core.plants.make import Env, describe
+from lac_core.plants.setup import PlantSetup
 
 MAX_STATE_SIZE = 64
 #: Of finite differences, as a share of each entry's usual size. Observations have 7 digits, which
@@ -48,32 +48,37 @@ def jacobian(function: Callable[[Floats], Floats], point: Floats, steps: Floats)
 
 
 class Dynamics:
-    """Raises `NotLinearisableError` unless state and action alone decide each step."""
+    """Raises `NotLinearisableError` unless state and action alone decide each step.
 
-    def __init__(self, env: Env, setup: PlantSetup, controller: Controller) -> None:
-        self._env, self._setup = env, setup
+    `envs` comes from `setup.single()`. The `explorer`'s episodes show which states are usual.
+    """
+
+    def __init__(self, envs: EnvBatch, setup: PlantSetup, explorer: Controller) -> None:
+        self._envs, self._plant, self._setup = envs, envs.instances[0], setup
         try:
             seeds = episode_seeds(_FIXED_SEED, _SURVEYED_STARTS)
-            self.starts = np.array([self._read(env.reset(seed=seed)[0]) for seed in seeds])
+            self.starts = np.array([self._read(self._plant.reset(seed)[0]) for seed in seeds])
             self.size: int = self.starts.shape[1]
             if self.size > MAX_STATE_SIZE:
                 raise NotLinearisableError(f"its state has more than {MAX_STATE_SIZE} entries")
             self._by_reset = self._choose_setter()
-            self.episodes = [self._follow(controller, seed) for seed in seeds[:_SURVEYED_EPISODES]]
+            self.episodes = [self._follow(explorer, seed) for seed in seeds[:_SURVEYED_EPISODES]]
         except NotLinearisableError:
             raise
         except Exception as error:
             raise NotLinearisableError(f"trying it raised {describe(error)}") from None
+        low, high = setup.profile.actions.limits()
         #: The usual size of each entry of a point: the state's, then the action's.
-        half_range = np.subtract(setup.profile.action_high, setup.profile.action_low) / 2
-        self.scale: Floats = np.concatenate([self._state_scale(), half_range.clip(1e-12)])
+        self.scale: Floats = np.concatenate([self._state_scale(), ((high - low) / 2).clip(1e-12)])
         self._check_replay()
         self.scale[self.size :] /= self._action_effects().clip(min=1)
 
     def __call__(self, point: Floats) -> Transition:
         try:
-            self._set(self._env, _FIXED_SEED, point[: self.size], self._by_reset)
-            return self._step(point[self.size :])[0]
+            _set(self._plant, _FIXED_SEED, point[: self.size], self._by_reset)
+            result = self._plant.step(point[self.size :])
+            cost, seen = cost_of(result.reward, self._setup.source), result.obs.astype(float)
+            return Transition(self._read(result.obs), seen, cost, result.terminated)
         except Exception as error:
             raise NotLinearisableError(f"setting its state raised {describe(error)}") from None
 
@@ -82,55 +87,39 @@ class Dynamics:
         if self._by_reset:
             return envs.reset(slot, seed, {"state": point[: self.size].copy()})
         # Assigning yields no observation, so the first step takes the point's own action.
-        obs, env = envs.reset(slot, seed), envs.envs[slot]
+        obs, plant = envs.reset(slot, seed), envs.instances[slot]
         with envs.catching(slot, "step"):
-            self._set(env, seed, point[: self.size], by_reset=False)
-            obs = flatten(env, env.step(as_action(env, point[self.size :]))[0])
+            plant.call(_assign_state, point[: self.size])
+            obs = plant.step(point[self.size :]).obs
         return obs
 
-    def _read(self, obs: object) -> Floats:
-        state = getattr(self._env.unwrapped, "state", None)
-        return np.array(flatten(self._env, obs) if state is None else state, float).ravel()
-
-    @staticmethod
-    def _set(env: Env, seed: int, state: Floats, by_reset: bool) -> object:
-        if by_reset:
-            return env.reset(seed=seed, options={"state": state.copy()})[0]
-        obs, plant = env.reset(seed=seed)[0], env.unwrapped
-        plant.state = state.reshape(np.shape(plant.state)).copy()  # type: ignore[attr-defined]
-        return obs
+    def _read(self, obs: Floats) -> Floats:
+        state = self._plant.call(_own_state)
+        return obs.astype(float) if state is None else state
 
     def _choose_setter(self) -> bool:
         # Unlike any start, even on a plant that always starts in one place.
         wanted = self.starts.mean(axis=0) * 1.01 + 0.01
         for by_reset in (True, False):
             try:
-                state = self._read(self._set(self._env, _FIXED_SEED, wanted, by_reset))
+                state = self._read(_set(self._plant, _FIXED_SEED, wanted, by_reset))
             except Exception:
                 continue
             if np.allclose(state, wanted):
                 return by_reset
         raise NotLinearisableError("its state cannot be set")
 
-    def _step(self, action: Floats) -> tuple[Transition, bool]:
-        obs, reward, terminated, truncated, _ = self._env.step(as_action(self._env, action))
-        cost = float(cost_of(np.asarray(reward).item(), self._setup.source))
-        seen = flatten(self._env, obs).astype(float)
-        return Transition(self._read(obs), seen, cost, bool(terminated)), bool(truncated)
-
-    @np.errstate(all="ignore")
     def _follow(self, controller: Controller, seed: int) -> list[Visit]:
-        raw = self._env.reset(seed=seed)[0]
-        state, obs, visits = self._read(raw), flatten(self._env, raw), []
-        for _ in range(self._setup.horizon):
-            action = np.ravel(controller(obs[None]))
-            outcome, truncated = self._step(action)
-            if not np.isfinite([*outcome.state, outcome.cost]).all():
+        episode, visits = Episodes(self._envs, controller, [seed]), []
+        state = self._read(episode.obs[0])
+        while episode.running[0]:
+            action, step, took = episode.step()
+            obs, ended = step.obs[0], bool(step.terminated[0])
+            outcome = Transition(self._read(obs), obs.astype(float), float(step.cost[0]), ended)
+            if not (took[0] and np.isfinite(outcome.state).all()):
                 break
-            visits.append(Visit(np.concatenate([state, action]), outcome))
-            state, obs = outcome.state, outcome.obs
-            if outcome.terminated or truncated:
-                break
+            visits.append(Visit(np.concatenate([state, action[0]]), outcome))
+            state = outcome.state
         return visits
 
     def _state_scale(self) -> Floats:
@@ -166,3 +155,21 @@ class Dynamics:
                         "a step depends on more than state and action, such as a moving "
                         "reference, a goal or noise"
                     )
+
+
+def _set(plant: Instance, seed: int, state: Floats, by_reset: bool) -> Floats:
+    """Returns the reset's observation."""
+    obs, _ = plant.reset(seed, {"state": state.copy()} if by_reset else None)
+    if not by_reset:
+        plant.call(_assign_state, state)
+    return obs
+
+
+def _own_state(env: Env) -> Floats | None:
+    state = getattr(env.unwrapped, "state", None)
+    return None if state is None else np.array(state, float).ravel()
+
+
+def _assign_state(env: Env, state: Floats) -> None:
+    plant: Any = env.unwrapped
+    plant.state = state.reshape(np.shape(plant.state)).copy()
