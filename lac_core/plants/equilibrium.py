@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lac_core.controllers.policy import Floats
+from lac_core.plants.batch import Floats
 from lac_core.plants.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
 from lac_core.plants.episodes import Function
 

@@ -92,8 +92,8 @@ class LocalInstance:
 
 
 _OLD_RESET = (
-    "reset() takes no seed, as in the old Gym. Write `def reset(self, *, seed=None, options=None)`, "
-    "call super().reset(seed=seed), and return (observation, info)."
+    "reset() takes no seed, as in the old Gym. Write `def reset(self, *, seed=None, options=None)`,"
+    " call super().reset(seed=seed), and return (observation, info)."
 )
 _OF_A_STEP = ("observation", "reward", "terminated", "truncated", "info")
 

@@ -12,12 +12,12 @@ from typing import Any
 
 import gymnasium
 
-import lac_envs  # noqa: F401  (registers lac/…)
 from lac_core.config.presets import split_plant_file
 from lac_core.errors import LacError, UsageError, suggest
 from lac_core.plants.project.modules import PlantModules
 from lac_core.plants.project.scope import Scope
 from lac_core.plants.source import PlantSource
+from lac_envs import Model
 
 Env = gymnasium.Env[Any, Any]
 
@@ -34,6 +34,8 @@ def make_env(source: PlantSource) -> Env:
             f"{type(made).__name__} is no Gymnasium environment. Derive it from gymnasium.Env, "
             "not from the old gym's, or from lac_envs.Model."
         )
+    if isinstance(made, Model) and isinstance(source.max_episode_steps, int):
+        made.max_episode_steps = source.max_episode_steps
     return made
 
 
