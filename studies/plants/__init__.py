@@ -1,0 +1,1 @@
+"""Learned controllers against LQR, on plants as a control engineer writes them."""
