@@ -27,7 +27,10 @@ _OPTIONAL = ("derivative", "next_state", "cost", "observe", "reference", "failed
 _OPTIONAL_VALUES = ("max_cost", "observations")
 _SETTINGS = ("dt", "states", "inputs", "integrator", "noise", "noise_distribution", "terminate")
 #: No equation depends on these.
-_BOOKKEEPING = ("state", "spec", "np_random", "max_episode_steps", "metadata", "render_mode")
+_BOOKKEEPING = (
+    *("state", "spec", "max_episode_steps", "metadata", "render_mode", "_given", "_slot"),
+    *("np_random", "_np_random", "_np_random_seed"),
+)
 _SPACES = ("action_space", "observation_space")
 
 
@@ -63,12 +66,12 @@ class Model(gymnasium.Env[Float32, Float32]):
     max_cost: float = _Derived(lambda model: model._equations.max_cost)  # type: ignore[assignment]
     observations: Sequence[Observation] = _Derived(lambda model: model._stepper.observations)  # type: ignore[assignment]
 
-    _given: dict[str, Any]
+    _given: tuple[tuple[Any, ...], dict[str, Any]]
     _slot: Batch | None = None
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         model = super().__new__(cls)
-        model._given = keywords
+        model._given = arguments, keywords
         return model
 
     def __init__(self, **parameters: Any) -> None:
@@ -78,7 +81,7 @@ class Model(gymnasium.Env[Float32, Float32]):
         keywords = keywords_of(type(self), Model)
         if name in keywords.defaults:
             value = keywords.checked(name, value)
-        if not name.startswith("_") and name not in _BOOKKEEPING + _SPACES:
+        if name not in _BOOKKEEPING + _SPACES:
             # A compiled step holds the old value of whatever the equations have read.
             is_compiled = "_stepper" in vars(self) and self._stepper.is_compiled
             if is_compiled or name in (*keywords.defaults, *_SETTINGS, *_OPTIONAL_VALUES):
@@ -193,8 +196,10 @@ class Model(gymnasium.Env[Float32, Float32]):
 
     def variant(self, **changes: Any) -> Self:
         """A new environment with these parameters changed."""
-        if self._declares("__init__"):
-            return type(self)(**self._given | changes)
+        if changes and self._declares("__init__"):
+            # Only that __init__ knows what follows from a parameter.
+            arguments, keywords = self._given
+            return type(self)(*arguments, **keywords | changes)
         twin = copy.copy(self)
         twin._forget(keep=())
         twin._slot = twin._np_random = None
@@ -228,7 +233,7 @@ class Model(gymnasium.Env[Float32, Float32]):
         return Stepper(self._equations, compiled=self.batchable)
 
     def _episode(self) -> Batch:
-        if self._slot is None:
+        if self._slot is None or self._slot.steppers[0].sizes != self._stepper.sizes:
             self._slot = Batch([self._stepper])
         elif self._slot.steppers[0] is not self._stepper:
             self._slot.use([self._stepper])

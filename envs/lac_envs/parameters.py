@@ -4,7 +4,9 @@ import inspect
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
+from enum import Enum
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_origin
 
 import numpy as np
@@ -69,9 +71,9 @@ def checked(name: str, annotation: Any, value: Any, default: Any = NO_DEFAULT) -
         return value
     # A list may stand for a tuple and 3.0 for 3, but no text or switch for a number, nor back.
     is_strict = isinstance(plain, bool) or annotation is bool
-    is_strict |= isinstance(plain, str) and not isinstance(default, str)
+    is_strict |= isinstance(plain, str) and not isinstance(default, str | Enum | Path)
     try:
-        return _adapter(annotation).validate_python(plain, strict=is_strict)
+        return _adapter(annotation).validate_python([plain], strict=is_strict)[0]
     except ValidationError as error:
         wanted = error.errors()[0]["msg"].removeprefix("Input should be ")
         wanted = wanted.removeprefix("Value error, ")
@@ -96,7 +98,8 @@ _ARRAY = Annotated[Any, AfterValidator(_array)]
 
 @cache
 def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(Annotated[annotation, None], config=_CONFIG)
+    # Of a list, since pydantic takes no configuration for a dataclass on its own.
+    return TypeAdapter(list[annotation], config=_CONFIG)
 
 
 def annotations_of(owner: type) -> dict[str, Any]:

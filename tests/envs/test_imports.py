@@ -7,9 +7,10 @@ import pytest
 
 ANALYTIC = """
 import sys, gymnasium, lac_envs
+assert lac_envs.REVISIONS and "pydantic" not in sys.modules
 for name in ("CartPole", "GRN", "CompGRN", "CartPoleTracking", "Ex3EKF"):
     gymnasium.make(f"lac/{name}-v0").reset(seed=0)
-loaded = {"mujoco", "pybullet", "torch", "lac_core"} & set(sys.modules)
+loaded = {"mujoco", "pybullet", "torch", "scipy", "lac_core"} & set(sys.modules)
 assert not loaded, loaded
 """
 

@@ -1,6 +1,7 @@
 """A Model as an environment: its parameters, steps, costs, noise and refusals."""
 
 import copy
+import dataclasses
 import math
 import pickle
 from functools import cached_property
@@ -172,22 +173,35 @@ def test_parameters_take_numpy_numbers_lists_and_pydantic_fields():
         Levitator(mas=1)
 
 
+def test_a_nested_parameter_is_built_from_a_table():
+    @dataclasses.dataclass
+    class Spring:
+        stiffness: float = 1.0
+
+    class Sprung(Follower):
+        spring: Spring = Spring()
+
+    assert Sprung(spring={"stiffness": 3}).spring == Spring(3)
+    with pytest.raises(ValueError, match=r"^spring must be"):
+        Sprung(spring={"stiffness": "high"})
+
+
 def test_an_assigned_parameter_or_attribute_takes_effect_in_the_same_episode():
     class Windy(Levitator):
-        wind = 0.0
+        _wind = 0.0
 
         @cached_property
         def weight(self):
             return 9.81 * self.mass
 
         def derivative(self, x, u):
-            return x[1], self.wind + (self.weight - 4.4e-4 * u[0] ** 2 / 0.03**2) / self.mass
+            return x[1], self._wind + (self.weight - 4.4e-4 * u[0] ** 2 / 0.03**2) / self.mass
 
-    model, fresh = Windy(), variation(Windy, wind=1.0)(mass=0.07)
+    model, fresh = Windy(), variation(Windy, _wind=1.0)(mass=0.07)
     step_from(model, [0.001, 0], [1])
     model.mass = 0.07
     model.observation()
-    model.wind = 1.0
+    model._wind = 1.0
     expected = step_from(fresh, model.state, [1])
     assert model.step([1])[1] == expected[1]
     np.testing.assert_array_equal(model.state, fresh.state)
@@ -203,6 +217,10 @@ def test_a_subclass_may_finish_itself_in_its_own_init():
 
     assert Derived(grams=70).trim().action == pytest.approx(holding_current(0.07))
     assert Derived(grams=70).variant(grams=40).mass == 0.04
+    model = Derived(70)
+    assert model.variant().mass == 0.07
+    model.mass = 0.03
+    assert model.variant().mass == 0.03
 
 
 def test_an_overridden_step_is_felt_and_never_batched():
@@ -232,6 +250,8 @@ def test_an_overridden_step_is_felt_and_never_batched():
         ({"derivative": lambda _, x, u: x[1]}, "1 values for 2 states.*each of tilt, spin"),
         ({"derivative": lambda _, x, u: (*x, 0)}, "3 values for 2 states"),
         ({"derivative": lambda _, x, u: None}, "derivative returns nothing"),
+        ({"derivative": lambda _, t, x, u: x}, r"a method derivative\(self, x, u\). It may take t"),
+        ({"reference": 3.0}, r"a method reference\(self, t\)"),
         ({"next_state": lambda _, x, u: x}, "and not both"),
         ({"derivative": lambda _, x, u: x + np.random.normal()}, "Declare `noise`"),
         ({"cost": lambda _, x, u: x**2}, "cost gives 2 values. Return their sum"),

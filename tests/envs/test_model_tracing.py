@@ -57,7 +57,7 @@ TRACEABLE = [
     lambda _, x, u: [x[1], 9.81],
     lambda _, x, u: np.array([x[1], -x[0] + u[0]]),
     lambda _, x, u: np.array([[x[1]], [u[0] * x[0]]]),
-    lambda _, x, u: (x[1], u - x[0]),
+    lambda _, x, u: (x[1].item(), u - x[0]),
     lambda _, x, u: MATRIX @ x + np.ones((2, 1)) @ u,
     lambda _, x, u: MATRIX.dot(x) * np.dot(x, x) + x @ MATRIX @ x,
     lambda _, x, u: np.clip(3 * x - 1, -0.2, 0.4) + np.clip(u[0], None, 0.1) + x.clip(0.4, 0.5),

@@ -9,10 +9,14 @@ from envs.making import FURTHER, skip_if_missing
 from evidence.workshop import make_run
 from lac_core.config.plan import make_plan
 from lac_core.evidence.player import Player
+from lac_core.evidence.run_under_test import under_test
+from lac_core.store.run import Run
 from studies.environments.learning import PRESETS
 from support.training import make_trainer, timeless, trained, weights
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+#: The fewest episodes that can support a claim.
+SMALL_AUDIT = {"episodes": 30, "max_failure": 0.1}
 
 
 @pytest.fixture(params=FURTHER)
@@ -46,14 +50,20 @@ def test_eval_audit_robust_and_replay_take_it(env_id, tmp_path):
     shaken = lac_core.robust(run, protocol="action-noise", episodes=3)
     assert len({row["cost"] for row in shaken if row["algo"] == "sac"}) > 1
     # A policy that does nothing must not pass.
-    assert lac_core.audit(run, episodes=3)[0]["verdict"] in ("refuted", "inconclusive")
+    assert lac_core.audit(run, **SMALL_AUDIT)[0]["verdict"] == "refuted"
 
-    player = Player(run)
-    player.reset(0)
-    before = player.answer(player.step(2))
-    (frame,) = player.kick(1)
+    with under_test(Run.open(run)) as tested, tested.setup.single() as envs:
+        player = Player(tested, envs)
+        player.reset(0)
+        before = player.answer(player.step(2))
+        (frame,) = player.kick(1)
     assert frame.kicked and frame.reference
     assert b'"lines":[["' in before
+
+
+def test_so_small_an_audit_can_support_a_claim(tmp_path):
+    run = make_run(tmp_path, "lac/PandaPush-v0", max_episode_steps=20)
+    assert lac_core.audit(run, **SMALL_AUDIT, floor=1)[0]["verdict"] == "supported"
 
 
 def test_eval_does_not_charge_a_failure_that_the_plant_has_charged(tmp_path):

@@ -17,7 +17,16 @@ from lac_envs.modelling.trim import Trim, solve_trim, usual_size
 from lac_envs.parameters import NonNegative, Positive, checked
 
 SignalT = TypeVar("SignalT")
-_METHODS = ("derivative", "next_state", "cost", "observe", "failed", "tracked")
+#: The arguments that each method must take, and those that it may.
+_METHODS = {
+    "derivative": ("x, u", {"t", "w"}),
+    "next_state": ("x, u", {"t", "w"}),
+    "cost": ("x, u", {"t"}),
+    "observe": ("x", {"t"}),
+    "failed": ("x", {"t"}),
+    "tracked": ("x", {"t"}),
+    "reference": ("t", set()),
+}
 
 
 class Equations:
@@ -33,11 +42,7 @@ class Equations:
                 "in discrete time, and not both."
             )
         self._motion = "derivative" if "derivative" in own else "next_state"
-        self._extras = {
-            name: inspect.signature(getattr(model, name)).parameters.keys() & {"t", "w"}
-            for name in _METHODS
-            if hasattr(model, name)
-        }
+        self._extras = {name: self._extras_of(name) for name in _METHODS if hasattr(model, name)}
         self.dt: float = self._setting("dt", Positive)
         self._integrator = self._setting("integrator", Literal["rk4", "euler"])
         noise = self._setting("noise", list[NonNegative] if np.ndim(model.noise) else NonNegative)
@@ -70,6 +75,19 @@ class Equations:
             if names.count(name) > 1:
                 raise ModelError(f"{self.name} has two {attribute} named {name!r}. Rename one.")
         return signals
+
+    def _extras_of(self, method: str) -> set[str]:
+        needed, optional = _METHODS[method]
+        try:
+            signature = inspect.signature(getattr(self.model, method))
+            extras = signature.parameters.keys() & optional
+            signature.bind(*needed.split(), **dict.fromkeys(extras))
+        except TypeError:
+            more = f" It may take {' and '.join(sorted(optional))} after those." if optional else ""
+            raise ModelError(
+                f"{self.name}.{method} must be a method {method}(self, {needed}).{more}"
+            ) from None
+        return extras
 
     def _setting(self, name: str, annotation: Any) -> Any:
         if not hasattr(self.model, name):

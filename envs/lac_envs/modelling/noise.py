@@ -23,19 +23,27 @@ class Noise:
     def draw(self, steps: NDArray[np.int64], distributions: Sequence[str | None]) -> Float64:
         """[state, slot]"""
         position = steps % NOISE_BLOCK
-        for slot in np.flatnonzero(position == 0).tolist():
-            generator, block = self.generators[slot], self._block[slot]
-            if generator is not None and distributions[slot] == "uniform":
-                block[:] = 2 * generator.random(block.shape) - 1
-            elif generator is not None and distributions[slot] == "normal":
-                block[:] = _normals(generator, block.shape[1])
+        due = (position == 0).nonzero()[0].tolist()
+        for distribution in {distributions[slot] for slot in due}:
+            self._refill(
+                [slot for slot in due if distributions[slot] == distribution], distribution
+            )
         drawn: Float64 = self._block[self._slots, position].T
         return drawn
 
+    def _refill(self, slots: list[int], distribution: str | None) -> None:
+        generators = {slot: rng for slot in slots if (rng := self.generators[slot]) is not None}
+        if distribution is None or not generators:
+            return
+        states = self._block.shape[2]
+        width = states + states % 2 if distribution == "normal" else states
+        uniform = np.array([rng.random((NOISE_BLOCK, width)) for rng in generators.values()]) - 0.5
+        drawn = _normals(uniform) if distribution == "normal" else 2 * uniform
+        self._block[list(generators)] = drawn[..., :states]
 
-def _normals(generator: np.random.Generator, states: int) -> Float64:
-    """Box and Muller's transform. Stored runs of Ex3EKF resume on exactly these draws."""
-    pairs = math.ceil(states / 2)
-    uniform = generator.random((NOISE_BLOCK, 2 * pairs)) - 0.5
-    radius, angle = np.sqrt(-2 * np.log(0.5 - uniform[:, :pairs])), math.tau * uniform[:, pairs:]
-    return np.hstack([radius * np.cos(angle), radius * np.sin(angle)])[:, :states]
+
+def _normals(uniform: Float64) -> Float64:
+    """Box and Muller's transform of [−½, ½). Stored runs of Ex3EKF resume on just these draws."""
+    first, second = np.split(uniform, 2, axis=-1)
+    radius, angle = np.sqrt(-2 * np.log(0.5 - first)), math.tau * second
+    return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=-1)

@@ -4,9 +4,10 @@ Both do the same operations in the same order, so a slot's results do not depend
 """
 
 import math
-from collections.abc import Callable, Sequence
+import struct
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,30 +32,34 @@ _OPERATORS = {
     "logical_and": "{} & {}",
     "logical_or": "{} | {}",
 }
-
-
-def _on_floats(function: Callable[..., Any]) -> Callable[..., float]:
-    return lambda *arguments: float(function(*arguments))
-
-
 # Only what is exact may bypass NumPy: `math` can round a sine differently.
-_FLOATS: dict[str, Any] = {name: _on_floats(rule) for name, rule in NUMPY.items()}
-_FLOATS |= {
-    "sqrt": math.sqrt,
-    "absolute": abs,
-    "minimum": lambda a, b: a if a < b or a != a else b,
-    "maximum": lambda a, b: a if a > b or a != a else b,
-    "where": lambda condition, a, b: a if condition else b,
-    "logical_not": lambda condition: not condition,
+_ON_FLOATS = {
+    "sqrt": "math.sqrt({})",
+    "absolute": "abs({})",
+    "minimum": "{0} if {0} < {1} or {0} != {0} else {1}",
+    "maximum": "{0} if {0} > {1} or {0} != {0} else {1}",
+    "where": "{1} if {0} else {2}",
+    "logical_not": "not {}",
+    "float32": "single.unpack(single.pack({}))[0]",
 }
 
 
-class Program:
-    """A `SlotFunction`. Programs of the same `source` differ in their `constants` alone."""
+class Listing(NamedTuple):
+    """The inputs are named x0, x1…, the constants c0…, and the instructions' results r0…"""
 
-    def __init__(self, source: str, constants: Sequence[float]) -> None:
-        self.source, self.constants = source, tuple(constants)
-        self._run = _compiled(source, on_arrays=False)(*constants)
+    inputs: int
+    constants: int
+    #: Each is an operation, and then the names of its arguments.
+    instructions: tuple[tuple[str, ...], ...]
+    outputs: tuple[str, ...]
+
+
+class Program:
+    """A `SlotFunction`. Programs of the same `listing` differ in their `constants` alone."""
+
+    def __init__(self, listing: Listing, constants: Sequence[float]) -> None:
+        self.listing, self.constants = listing, tuple(constants)
+        self._run = _compiled(listing, on_arrays=False)(*constants)
 
     @classmethod
     def of(cls, inputs: Sequence[Node], outputs: Sequence[Term]) -> "Program":
@@ -70,50 +75,59 @@ class Program:
 
         names = {symbol: f"x{index}" for index, symbol in enumerate(inputs)}
         returned = walk(outputs, names, {name: partial(result, name) for name in NUMPY}, constant)
-        lines = [
-            f"def bind({', '.join(constants.values())}):",
-            " def run(inputs):",
-            f"  {', '.join(names.values())}, = inputs",
-            *(f"  {line}" for line in _statements(results, returned)),
-            " return run",
-        ]
-        return cls("\n".join(lines), [float.fromhex(value) for value in constants])
+        listing = Listing(len(inputs), len(constants), tuple(results), tuple(returned))
+        return cls(listing, [float.fromhex(value) for value in constants])
 
     def __call__(self, inputs: list[float]) -> Sequence[Any]:
         try:
             outputs: Sequence[Any] = self._run(inputs)
-        except (ZeroDivisionError, ValueError):
+        except (ArithmeticError, ValueError):
             # Python raises where NumPy gives infinity or NaN.
-            run = _compiled(self.source, on_arrays=True)(*self.constants)
+            run = _compiled(self.listing, on_arrays=True)(*self.constants)
             outputs = [np.ravel(output)[0] for output in run(np.array(inputs)[:, None])]
         return outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self.source, self.constants)
+        return Program, (self.listing, self.constants)
 
 
-def _statements(results: dict[tuple[str, ...], str], returned: list[str]) -> list[str]:
+def _expression(operation: str, arguments: list[str], on_arrays: bool) -> str:
+    if operation in _OPERATORS:
+        return _OPERATORS[operation].format(*arguments)
+    if operation in _ON_FLOATS and not on_arrays:
+        return _ON_FLOATS[operation].format(*arguments)
+    call = f"{operation}({', '.join(arguments)})"
+    return call if on_arrays else f"float({call})"
+
+
+def _statements(listing: Listing, on_arrays: bool) -> Iterator[str]:
     """A variable is reused once its value is dead, which keeps a batch within the CPU's cache."""
-    last_use = {name: result for (_, *names), result in results.items() for name in names}
+    numbered = list(enumerate(listing.instructions))
+    last_use = {name: index for index, (_, *names) in numbered for name in names}
     variables: dict[str, str] = {}
     free: list[str] = []
-    statements = []
-    for (operation, *names), result in results.items():
-        arguments = [variables.get(name, name) for name in names]
+    yield f"{', '.join(f'x{index}' for index in range(listing.inputs))}, = inputs"
+    for index, (operation, *names) in numbered:
+        expression = _expression(operation, [variables.get(n, n) for n in names], on_arrays)
         for name in dict.fromkeys(names):
-            if name in variables and last_use[name] == result and name not in returned:
+            if name in variables and last_use[name] == index and name not in listing.outputs:
                 free.append(variables[name])
-        variables[result] = free.pop() if free else result
-        template = _OPERATORS.get(operation, f"{operation}({', '.join(arguments)})")
-        statements.append(f"{variables[result]} = {template.format(*arguments)}")
-    return [*statements, f"return {', '.join(variables.get(name, name) for name in returned)},"]
+        variable = variables[f"r{index}"] = free.pop() if free else f"r{index}"
+        yield f"{variable} = {expression}"
+    yield f"return {', '.join(variables.get(name, name) for name in listing.outputs)},"
 
 
 @lru_cache(maxsize=256)
-def _compiled(source: str, on_arrays: bool) -> Any:
-    # The source holds only names from the tables above: nothing that a user wrote.
-    scope = dict(NUMPY if on_arrays else _FLOATS)
-    exec(compile(source, "<model>", "exec"), scope)
+def _compiled(listing: Listing, on_arrays: bool) -> Any:
+    """From the constants to a function. Its source holds no word that a user wrote."""
+    lines = [
+        f"def bind({', '.join(f'c{index}' for index in range(listing.constants))}):",
+        "    def run(inputs):",
+        *(f"        {statement}" for statement in _statements(listing, on_arrays)),
+        "    return run",
+    ]
+    scope: dict[str, Any] = {**NUMPY, "math": math, "single": struct.Struct("<f")}
+    exec(compile("\n".join(lines), "<model>", "exec"), scope)
     return scope["bind"]
 
 
@@ -125,14 +139,14 @@ class SlotFunctions:
         self._groups: list[tuple[Any, Callable[[Float64], Sequence[Any]]]] = []
         programs = [function for function in functions if isinstance(function, Program)]
         if len(programs) == len(functions) > FEW_SLOTS:
-            slots_by_source: dict[str, list[int]] = {}
+            slots_by_listing: dict[Listing, list[int]] = {}
             for slot, program in enumerate(programs):
-                slots_by_source.setdefault(program.source, []).append(slot)
-            for source, slots in slots_by_source.items():
+                slots_by_listing.setdefault(program.listing, []).append(slot)
+            for listing, slots in slots_by_listing.items():
                 table = np.array([programs[slot].constants for slot in slots]).T.copy()
                 constants = [np.array(row[0]) if (row == row[0]).all() else row for row in table]
                 index = slice(None) if len(slots) == len(programs) else np.array(slots)
-                self._groups.append((index, _compiled(source, on_arrays=True)(*constants)))
+                self._groups.append((index, _compiled(listing, on_arrays=True)(*constants)))
 
     def __call__(self, inputs: Float64, errors: dict[int, Exception] | None = None) -> Float64:
         """Both are [entry, slot]. A slot that raises gives NaN, and is listed in `errors`."""
@@ -145,15 +159,15 @@ class SlotFunctions:
         return outputs
 
     def _one_by_one(self, inputs: Float64, errors: dict[int, Exception] | None) -> Float64:
-        rows = []
+        values: list[Any] = []
         for slot, column in enumerate(inputs.T.tolist()):
             try:
-                rows.append(self.functions[slot](column))
+                values += self.functions[slot](column)
             except Exception as error:
                 if errors is not None:
                     errors.setdefault(slot, error)
-                rows.append([math.nan] * self._width)
-        return np.array(rows, dtype=np.float64).T
+                values += [math.nan] * self._width
+        return np.fromiter(values, np.float64, len(values)).reshape(-1, self._width).T
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SlotFunctions, (self.functions, self._width)

@@ -60,8 +60,8 @@ class Stepper:
         self.observations = name_observations(equations)
         step_column, look_column = self._sample + [0.25] * len(x), self._sample[: len(x) + 1]
         self.step = self._function(_step, step_column, compiled)
-        self.look = self._function(_look, look_column, compiled)
-        self.is_compiled = isinstance(self.step, Program) or isinstance(self.look, Program)
+        self.is_compiled = isinstance(self.step, Program)
+        self.look = self._function(_look, look_column, self.is_compiled)
         tracked = len(equations.tracked(x, 0.0)[0])
         self.sizes = len(x), len(u), len(self.observations), tracked
 

@@ -226,6 +226,9 @@ class Scalar(_TakesNumpy):
     def astype(self, dtype: Any) -> Any:
         return self if np.dtype(dtype) == np.float64 else float(self)
 
+    def item(self) -> "Scalar":
+        return self
+
     clip = _clip
     __add__, __radd__ = _operators("add")
     __sub__, __rsub__ = _operators("subtract")
