@@ -42,7 +42,7 @@ def test_a_short_training_beats_giving_no_torque(run):
         judge(REACH, [run], episodes=5, controller=controller)
         for controller in (None, experiments.no_torque)
     )
-    assert learned["final_error"] < 0.75 * idle["final_error"]
+    assert learned["final_error"] < 0.5 * idle["final_error"]
 
 
 def test_a_policy_is_measured_in_every_case_and_in_both_engines(run):
