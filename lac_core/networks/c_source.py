@@ -221,7 +221,8 @@ def _combination(name: str, formula: str) -> _Rule:
 _RULES: dict[type[Layer], _Rule] = {
     layers.Dense: _dense,
     layers.Relu: _activation("ReLU", "{0} < 0.0f ? 0.0f : {0}"),
-    layers.Tanh: _activation("tanh", "tanhf({0})"),
+    # tanhf takes twice as long.
+    layers.Tanh: _activation("tanh", "1.0f - 2.0f / (1.0f + expf(2.0f * {0}))"),
     layers.Silu: _activation("SiLU", "{0} / (1.0f + expf(-{0}))"),
     layers.Normalise: _normalise,
     layers.Shift: _shift,

@@ -120,7 +120,7 @@ def test_c_needs_only_math_and_keeps_no_state():
     source = c_source(EXAMPLES["a whole controller"][0], ["x"] * INPUTS, ["y"] * 2)
     code = re.sub(r"/\*.*?\*/", "", source, flags=re.DOTALL)
     assert re.findall("#.*", code) == ["#include <math.h>"]
-    assert set(re.findall(r"(\w+)\(", code)) == {"lac_policy", "tanhf"}
+    assert set(re.findall(r"(\w+)\(", code)) == {"lac_policy", "expf"}
     assert set(re.findall(r"static \w+", code)) == {"static const"}
 
 
