@@ -7,6 +7,7 @@ from rich.text import Text
 
 from lac_core.config.algorithms import traits
 from lac_core.evidence.playback import Frame
+from lac_core.plants.profile import label
 from lac_core.reports.plots.charts import Lines
 from lac_core.reports.plots.terminal_plot import Curve
 from lac_core.reports.tables.formats import number
@@ -19,7 +20,7 @@ _MOST_ACTIONS = 8
 
 def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Lines]:
     """By the id of the chart that shows each."""
-    frames = frames[-_STEPS_IN_VIEW:]
+    frames, labels = frames[-_STEPS_IN_VIEW:], run.plant.labels
     steps = np.array([frame.step for frame in frames], float)
     limits = (steps[0], max(steps[-1], min(run.plant.episode_steps, _STEPS_IN_VIEW)))
     signals, references = (
@@ -29,7 +30,7 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Lines]:
         Curve(steps, y, label="" if i else "reference", colour=1) for i, y in enumerate(references)
     ]
     for index, y in enumerate(signals):
-        name = f"signal {index + 1}" if len(signals) > 1 else "signal"
+        name = label(labels.tracked, index, f"signal {index + 1}" if len(signals) > 1 else "signal")
         tracked.append(Curve(steps, y, label=name, colour=index + 1 if index else 0))
     if len(signals):
         kicks = np.flatnonzero([frame.kicked for frame in frames])
@@ -44,12 +45,15 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Lines]:
             "tracking" if len(references) else "observation", curves=tracked, x_limits=limits
         ),
         "action": Lines(
-            "action", curves=[Curve(steps, y) for y in actions], x_limits=limits, y_limits=box
+            ", ".join(labels.actions[:_MOST_ACTIONS]) or "action",
+            curves=[Curve(steps, y) for y in actions],
+            x_limits=limits,
+            y_limits=box,
         ),
         "lyapunov": Lines(
             "L(s)" if has_critic else "cost",
             curves=[Curve(steps, values, colour=2)],
-            note="" if has_critic else "SAC has no L",
+            note="" if has_critic else f"{run.settings['algo'].upper()} has no L",
             log=True,
             x_limits=limits,
         ),

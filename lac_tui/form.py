@@ -13,7 +13,7 @@ from lac_core.config import schema
 from lac_core.config.nesting import KEYWORD, dotted
 from lac_core.config.plan import Plan, make_plan
 from lac_core.config.presets import catalogue, load_preset, short_env
-from lac_core.config.request import Request, is_users_code, user_presets
+from lac_core.config.request import Request, user_presets, users_code
 from lac_core.errors import UsageError
 from lac_core.reports.tables.formats import count
 from lac_core.reports.tables.thesis import thesis_result
@@ -91,7 +91,7 @@ class Review:
     def is_built_in(self) -> bool:
         """Whether trying its environments would run none of the user's code."""
         conditions = self.plan.conditions if self.plan else ()
-        return not any(is_users_code(condition.settings.env) for condition in conditions)
+        return not any(users_code(condition.settings.in_use()) for condition in conditions)
 
 
 def review(request: Request) -> Review:

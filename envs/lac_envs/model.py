@@ -176,6 +176,12 @@ class Model(gymnasium.Env[Float32, Float32]):
         """Whether it follows `reference(t)`."""
         return self._equations.tracks
 
+    @property
+    def tracked_states(self) -> list[State]:
+        """Those that `tracked` gives. Empty if a subclass overrides it."""
+        chosen = () if self._declares("tracked") else self._equations.tracked_indices(0.0)
+        return [self._equations.states[index] for index in chosen]
+
     def batch(self, n: int, /, **per_slot: Any) -> Batch:
         """`n` new slots. A keyword gives a parameter one value for each slot."""
         if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:

@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     training.run,
+    training.import_,
     results.ls,
     training.stop,
     training.resume,
@@ -33,7 +34,7 @@ for command in (
     catalogue.presets,
     catalogue.envs,
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -29,12 +29,10 @@ def preset_names(incomplete: str) -> list[str]:
     return [*catalogue(), *(folder + slash + file.name for file in files)]
 
 
-PresetOption = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME|FILE.toml", help="`lac presets` lists the names.", autocompletion=preset_names
-    ),
-]
+PRESET = typer.Option(
+    metavar="NAME|FILE.toml", help="`lac presets` lists the names.", autocompletion=preset_names
+)
+PresetOption = Annotated[str, PRESET]
 OutOption = Annotated[Path, typer.Option(metavar="DIR", help="Where runs are stored.")]
 FormatOption = Annotated[
     Format, typer.Option("--format", "-f", case_sensitive=False, help="How to print the rows.")

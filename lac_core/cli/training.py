@@ -1,4 +1,4 @@
-"""`lac run`, `lac stop` and `lac resume`."""
+"""`lac run`, `lac import`, `lac stop` and `lac resume`."""
 
 import os
 import shlex
@@ -10,16 +10,17 @@ from lac_core.cli import resources as where
 from lac_core.cli.common import (
     DEFAULT_OUT,
     INTERRUPTED,
+    PRESET,
     FormatOption,
     OutOption,
     PathsArgument,
-    PresetOption,
     SetOption,
     find_runs,
     say,
     show,
     show_table,
 )
+from lac_core.errors import UsageError
 from lac_core.reports.tables.formats import Format, count, duration
 
 if TYPE_CHECKING:
@@ -27,13 +28,23 @@ if TYPE_CHECKING:
     from lac_core.launch.prepare import Prepared
     from lac_core.launch.resources import Resources
 
+SeedsOption = Annotated[
+    str | None, typer.Option(metavar="1,2,3", help="A list, or a range such as 1:10.")
+]
 DetachOption = Annotated[
     bool, typer.Option("--detach", help="Return at once; training outlives the terminal.")
 ]
 
 
 def run(
-    preset: PresetOption,
+    plant: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PLANT]",
+            help="A Gymnasium id or file.py:Class. Without --preset, it gets a suitable one.",
+        ),
+    ] = None,
+    preset: Annotated[str | None, PRESET] = None,
     changes: SetOption = None,
     sweep: Annotated[
         list[str] | None,
@@ -42,9 +53,7 @@ def run(
             help="Train each value: 0.1,0.5 or the inclusive range 0.1:1.5:0.1. Repeat to cross.",
         ),
     ] = None,
-    seeds: Annotated[
-        str | None, typer.Option(metavar="1,2,3", help="A list, or a range such as 1:10.")
-    ] = None,
+    seeds: SeedsOption = None,
     out: OutOption = DEFAULT_OUT,
     jobs: where.JobsOption = None,
     device: where.DeviceOption = None,
@@ -61,24 +70,44 @@ def run(
     ] = False,
     form: FormatOption = Format.TEXT,
 ) -> None:
-    """Train a preset and print its table. Skips finished runs and resumes the rest."""
+    """Train on a plant, or a preset, and print the table. Skips what is done, resumes the rest."""
     from lac_core.config.plan import make_plan
     from lac_core.config.values import split_pairs
 
     overrides, axes = split_pairs(changes or [], "--set"), split_pairs(sweep or [], "--sweep")
-    plan = make_plan(preset, overrides, axes, seeds)
+    if plant is None and preset is None:
+        raise UsageError(
+            "Name what to train: `lac run plant.py:Class`, or `lac run --preset demo`."
+        )
+    if plant is not None:
+        if "env" in overrides | axes:
+            raise UsageError(f"The plant is named twice: as {plant}, and by env. Leave one out.")
+        overrides = {"env": plant} | overrides
+    plan = None if preset is None else make_plan(preset, overrides, axes, seeds)
 
     from lac_core.launch.launch import Launch
-    from lac_core.launch.prepare import prepare
+    from lac_core.launch.prepare import prepare, prepare_plant
 
     resources = where.resources_of(jobs, device, slurm, partition, time, cpus, gpus, memory, sbatch)
-    prepared = prepare(plan, out)
+    prepared = prepare(plan, out) if plan else prepare_plant(overrides, axes, seeds, out)
     for note in prepared.notes:
         say(f"Note: {note}")
     if dry_run:
         _preview(prepared, resources, form)
     else:
         _follow(Launch.of(prepared, resources), detach, form)
+
+
+def import_(
+    controller: Annotated[str, typer.Argument(metavar="FILE.onnx|file.py:function")],
+    changes: SetOption = None,
+    seeds: SeedsOption = None,
+    out: OutOption = DEFAULT_OUT,
+    form: FormatOption = Format.TEXT,
+) -> None:
+    """Make a run of a controller from elsewhere, on the plant of --set env=PLANT."""
+    changes = [*(changes or []), f"controller={controller}"]
+    run(preset="imported", changes=changes, seeds=seeds, out=out, form=form)
 
 
 def resume(

@@ -19,6 +19,10 @@ class Traits(NamedTuple):
     has_target_actor: bool = False
     #: Actions that the actor's loss draws for each transition.
     actor_draws: int = 0
+    #: It works on the plant's equations, which a black box does not show.
+    needs_model: bool = False
+    #: Settings that no other algorithm uses.
+    own_settings: tuple[str, ...] = ()
 
 
 _LAC = Traits(
@@ -36,7 +40,17 @@ ALGORITHMS = {
     "lac": _LAC,
     "latc": _LAC._replace(critics=2),
     "sac": Traits(trains=True, critics=2, has_temperature=True, actor_draws=1),
+    "lqr": Traits(has_lyapunov=True),
+    "mpc": Traits(needs_model=True, own_settings=("mpc_horizon",)),
+    "pd": Traits(own_settings=("pd_gains",)),
+    "imported": Traits(own_settings=("controller", "controller_actions")),
 }
+
+#: The settings of the plant and of its tests, which hold even if nothing is trained.
+OF_EVERY_RUN = frozenset(
+    {"algo", "env", "env_kwargs", "max_episode_steps", "reward_is_cost", "termination"}
+    | {"cost_offset", "epochs", "steps_per_epoch", "test_episodes", "test_every"}
+)
 
 
 def traits(algo: str) -> Traits:

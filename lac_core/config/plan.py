@@ -11,7 +11,7 @@ import tomli_w
 
 from lac_core.config import schema
 from lac_core.config.nesting import KEYWORD, merged, nested, plain
-from lac_core.config.presets import Preset, anchor_env, load_preset, short_env
+from lac_core.config.presets import PATHS, Preset, anchored, load_preset, short_env, short_paths
 from lac_core.config.schema import ENV_BOUND, Settings
 from lac_core.config.sweep import check_size, make_axes, points
 from lac_core.config.values import parse_seeds, parse_value
@@ -47,8 +47,8 @@ def make_plan(
         preset = load_preset(preset)
     fixed = {key: setting_value(key, value) for key, value in (overrides or {}).items()}
     axes = make_axes(preset.sweep, sweep or {}, fixed, setting_kind)
-    if "env" in axes:
-        axes["env"] = [setting_value("env", env) for env in axes["env"]]
+    for key in axes.keys() & set(PATHS):
+        axes[key] = [setting_value(key, value) for value in axes[key]]
     seed_list = parse_seeds(next(given for given in (seeds, preset.seeds, 1) if given is not None))
     cases = preset.cases or {"": ()}
     check_size(axes, "runs", repeats=len(cases) * len(seed_list))
@@ -85,8 +85,8 @@ def setting_kind(key: str) -> str:
 def setting_value(key: str, value: Any) -> Any:
     """Plain data, from Python's or from text as typed."""
     kind = setting_kind(key)
-    if key == "env" and isinstance(value, str | Path):
-        return anchor_env(str(value), Path())
+    if key in PATHS and isinstance(value, str | Path):
+        return anchored(str(value), Path())
     return parse_value(key, value, kind) if isinstance(value, str) else plain(value)
 
 
@@ -115,7 +115,7 @@ def _as_toml(settings: Settings) -> str:
 
 
 def _label(settings: Settings, changes: Mapping[str, Any]) -> str:
-    in_use = settings.in_use() | {"env": short_env(settings.env)}
+    in_use = short_paths(settings.in_use())
     shown = {
         key.removeprefix(KEYWORD): in_use.get(key, value)
         for key, value in changes.items()

@@ -21,6 +21,8 @@ MAX_FILE_BYTES = 1_000_000
 MAX_CHAIN, MAX_BASES = 50, 2000
 _BUILT_IN = Path(lac_presets.__file__).parent
 _NOT_PRESETS = ("protocols", "spaces")
+#: Settings that may name a file of the user's.
+PATHS = ("env", "controller")
 _NOT_SETTINGS = ("description", "extends", "seeds", "sweep", "cases")
 
 #: Settings, from the oldest ancestor on.
@@ -169,8 +171,9 @@ def _inherit(
 ) -> Preset:
     """Lay a document over those that it extends. What it sets, they no longer vary."""
     own = {key: value for key, value in document.items() if key not in _NOT_SETTINGS}
-    if file and isinstance(own.get("env"), str):
-        own["env"] = anchor_env(own["env"], file.parent)
+    for key in PATHS:
+        if file and isinstance(own.get(key), str):
+            own[key] = anchored(own[key], file.parent)
     layers: list[dict[str, Any]] = []
     sweep: dict[str, Any] = {}
     cases: dict[str, Layers] = {}
@@ -211,13 +214,27 @@ def split_plant_file(env: str) -> tuple[Path, str] | None:
     return (Path(match[1]), match[2] or "") if match else None
 
 
-def anchor_env(env: str, directory: Path) -> str:
-    """Make the path of a plant file absolute, so that its runs resume from anywhere."""
-    if not (plant := split_plant_file(env)):
-        return env.strip()
+def is_onnx(controller: str) -> bool:
+    return controller.strip().lower().endswith(".onnx")
+
+
+def anchored(value: str, directory: Path) -> str:
+    """Make the path of a plant's or a controller's file absolute, so that it holds anywhere."""
+    if is_onnx(value):
+        return str((directory / Path(value.strip()).expanduser()).absolute())
+    if not (plant := split_plant_file(value)):
+        return value.strip()
     return f"{(directory / plant[0].expanduser()).resolve()}:{plant[1]}"
 
 
 def short_env(env: str) -> str:
     """`env` without the folders of a plant file."""
     return f"{plant[0].name}:{plant[1]}" if (plant := split_plant_file(env)) else env
+
+
+def short_paths(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, without the folders of the files that they name."""
+    short = {key: short_env(str(settings[key])) for key in PATHS if key in settings}
+    return {**settings} | {
+        key: Path(value).name if is_onnx(value) else value for key, value in short.items()
+    }

@@ -10,7 +10,7 @@ from typing import Any
 
 from lac_core.config.nesting import KEYWORD, nested
 from lac_core.config.plan import Plan, make_plan, setting_kind, setting_value
-from lac_core.config.presets import load_preset, toml_text
+from lac_core.config.presets import PATHS, load_preset, short_paths, toml_text
 from lac_core.config.values import split_outside_brackets
 from lac_core.errors import UsageError
 
@@ -105,9 +105,11 @@ class Request:
         return ""
 
 
-def is_users_code(env: str) -> bool:
-    """Whether making the environment would load a file or a module that the setting names."""
-    return ":" in env or ".py" in env
+def users_code(settings: Mapping[str, Any]) -> list[str]:
+    """The files and modules that the settings name, whose code an episode would run."""
+    short = short_paths(settings)
+    named = (str(short.get(key, "")) for key in PATHS)
+    return [name for name in named if ":" in name or ".py" in name]
 
 
 def user_presets() -> list[Path]:

@@ -19,15 +19,17 @@ from pydantic import (
     model_validator,
 )
 
-from lac_core.config.algorithms import traits
-from lac_core.config.presets import short_env
+from lac_core.config.algorithms import ALGORITHMS, OF_EVERY_RUN, traits
+from lac_core.config.presets import PATHS, short_paths
 from lac_core.errors import UsageError, suggest
 
 Layers = Annotated[
     tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
 ]
 Rate = Annotated[float, Field(gt=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
 
+_OF_ONE_ALGORITHM = frozenset(name for each in ALGORITHMS.values() for name in each.own_settings)
 _OF_LAC_ALONE = ("alpha3", "lambda0", "lr_lambda", "actor_states")
 
 
@@ -40,8 +42,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    algo: Literal["lac", "latc", "sac"] = _setting(
-        "lac", "Lyapunov Actor-Critic, its twin-critic variant, or Soft Actor-Critic."
+    algo: Literal["lac", "latc", "sac", "lqr", "mpc", "pd", "imported"] = _setting(
+        "lac",
+        "Lyapunov Actor-Critic, its twin-critic variant, or Soft Actor-Critic; or a controller "
+        "that is not trained: LQR, MPC, the Panda's PD, or your own.",
     )
     env: str = _setting("", "A Gymnasium id, module:id, or path/to/plant.py:ClassName.")
     epochs: int = _setting(49, "Length of training, in epochs.", ge=1, le=100_000)
@@ -88,7 +92,7 @@ class Settings(BaseModel):
     obs_offset: tuple[float, ...] = _setting(
         (), "Subtracted from observations: one number an entry, or none."
     )
-    obs_scale: tuple[Annotated[float, Field(gt=0)], ...] = _setting(
+    obs_scale: tuple[Positive, ...] = _setting(
         (), "Divides observations after the offset: one number an entry, or none."
     )
     critic_actions: Literal["env", "unit"] = _setting(
@@ -139,6 +143,20 @@ class Settings(BaseModel):
         "auto", "Entropy that β steers towards; auto is −(action dimension)."
     )
 
+    mpc_horizon: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = _setting(
+        "auto", "Steps that MPC plans ahead; auto takes 20 to 50, to suit the model."
+    )
+    pd_gains: Annotated[tuple[Positive, ...], Field(min_length=3, max_length=3)] = _setting(
+        (20.0, 1.0, 0.7),
+        "Of the Panda's PD: natural frequency in rad/s, damping ratio, and approach speed in m/s.",
+    )
+    controller: str = _setting("", "What is imported: policy.onnx, or path/to/file.py:function.")
+    controller_actions: Literal["auto", "env", "unit"] = _setting(
+        "auto",
+        "The imported controller acts in environment units, or in [−1, 1]. auto takes env, and "
+        "refuses an ONNX model that ends in tanh if the two differ.",
+    )
+
     test_episodes: int = _setting(10, "Deterministic episodes in each test.", ge=1, le=1000)
     test_every: int = _setting(
         1, "Epochs between tests. The last epoch is always tested.", ge=1, le=100_000
@@ -152,13 +170,17 @@ class Settings(BaseModel):
         if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
             raise ValueError("not a yes-or-no setting")
         if isinstance(value, str):
-            value = value.strip() if name == "env" else value.strip().lower()
+            value = value.strip() if name in PATHS else value.strip().lower()
         if name == "horizon" and value in (math.inf, "infinite", "infinity", "∞"):
             return "inf"
         return value
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        if "controller" in traits(self.algo).own_settings and not self.controller:
+            raise UsageError("Name what to import: `lac import FILE.onnx`, or file.py:function.")
+        if not traits(self.algo).trains:
+            return self
         if self.update_after > self.total_steps:
             raise UsageError(
                 f"Nothing would be learned: training ends at step {self.total_steps}, before "
@@ -178,7 +200,12 @@ class Settings(BaseModel):
 
     def unused(self) -> set[str]:
         """Settings that have no effect on this condition."""
-        names = set() if traits(self.algo).has_multiplier else set(_OF_LAC_ALONE)
+        own = traits(self.algo)
+        if not own.trains:
+            return set(Settings.model_fields) - OF_EVERY_RUN - set(own.own_settings)
+        names = set(_OF_ONE_ALGORITHM) - set(own.own_settings)
+        if not own.has_multiplier:
+            names |= set(_OF_LAC_ALONE)
         if self.horizon != "inf":
             names |= {"gamma", "tau", "after_failure"}
         if self.obs_scaling == "running":
@@ -193,7 +220,7 @@ class Settings(BaseModel):
 
     def changes(self) -> dict[str, Any]:
         """What names a condition: the settings off their defaults, wherever the plant lies."""
-        return self.in_use(exclude_defaults=True) | {"env": short_env(self.env)}
+        return short_paths({"env": self.env} | self.in_use(exclude_defaults=True))
 
 
 #: Members of one batched trainer may differ in these, and in nothing else but the seed.
@@ -246,7 +273,8 @@ def _in_words(schema: Mapping[str, Any]) -> str:
     if "enum" in schema or "const" in schema:
         return " or ".join(schema.get("enum") or [schema["const"]])
     if schema["type"] == "array":
-        count = f" of {schema['minItems']} to {schema['maxItems']}" if "maxItems" in schema else ""
+        ends = dict.fromkeys(str(schema[end]) for end in ("minItems", "maxItems") if end in schema)
+        count = f" of {' to '.join(ends)}" if ends else ""
         return f"a list{count}, each {_in_words(schema['items'])}"
     noun = {
         "integer": "a whole number",

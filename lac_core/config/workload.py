@@ -11,6 +11,7 @@ from lac_core.networks.layers import Dense, dense_layers
 
 FLOAT_BYTES = 4
 _LONGEST_GRAPH = 200
+_LAST_EPOCHS = 10
 
 
 def bursts_by(settings: Settings, steps: int) -> int:
@@ -23,6 +24,14 @@ def updates_by(settings: Settings, steps: int) -> int:
     return math.ceil(
         round(bursts_by(settings, steps) * settings.update_every * settings.update_ratio, 6)
     )
+
+
+def tested_epochs(settings: Settings) -> list[int]:
+    """A controller that is not trained takes only the last tests, which a table averages."""
+    epochs = [*range(settings.test_every, settings.epochs, settings.test_every), settings.epochs]
+    if traits(settings.algo).trains:
+        return epochs
+    return [epoch for epoch in epochs if epoch > settings.epochs - _LAST_EPOCHS]
 
 
 def rate_factor(settings: Settings, steps: int) -> float:
@@ -61,7 +70,8 @@ class Workload:
 
     @property
     def replay_rows(self) -> int:
-        return min(self.settings.buffer_size, self.settings.total_steps)
+        steps = self.settings.total_steps if self._traits.trains else 0
+        return min(self.settings.buffer_size, steps)
 
     @property
     def replay_bytes(self) -> int:

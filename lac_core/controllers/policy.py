@@ -27,11 +27,7 @@ class Policy:
 
     def __call__(self, obs: Any) -> Floats:
         """The deterministic action, in the shape, dtype and units of the plant's action space."""
-        rows, box = self.act(flat_rows(self.observations, obs)), self.actions
-        if box.dtype != rows.dtype:
-            # A box may be so narrow that it holds no float32.
-            rows = np.minimum(np.maximum(rows, box.low), box.high).astype(box.dtype)
-        return rows.reshape((*rows.shape[:-1], *box.shape))
+        return as_actions(self.act(flat_rows(self.observations, obs)), self.actions)
 
     def lyapunov(self, obs: Any) -> Floats:
         """L(s) = L(s, π(s)), in units of the training cost. For LATC, the larger of the two."""
@@ -56,6 +52,14 @@ class Policy:
                 "Train with algo=lac or latc."
             )
         return _on_rows(self.lyapunov_network, obs)[..., 0]
+
+
+def as_actions(rows: Floats, box: ActionBox) -> Floats:
+    """Flat actions, in the shape and dtype of the plant's action space."""
+    if box.dtype != rows.dtype:
+        # A box may be so narrow that it holds no float32.
+        rows = np.minimum(np.maximum(rows, box.low), box.high).astype(box.dtype)
+    return rows.reshape((*rows.shape[:-1], *box.shape))
 
 
 def _on_rows(network: Network, obs: Floats) -> Floats:

@@ -80,10 +80,4 @@ def _job(paths: Sequence[PathLike], controller: Function | None, jobs: int | Non
 def _rows(job: Gathering, pool: bool) -> list[Row]:
     for note in dict.fromkeys([*job.problems, *job.notes, *tables.notes(job.evidence)]):
         warnings.warn(note, stacklevel=3)
-    rows = tables.table(job.evidence, pool)
-    if job.controller:
-        return [row if row["algo"] == "lqr" else row | _STAND_IN for row in rows]
-    return rows
-
-
-_STAND_IN = {"algo": "controller", "alpha3": None}
+    return tables.table(job.evidence, pool)

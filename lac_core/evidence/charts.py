@@ -8,6 +8,7 @@ from lac_core.config.nesting import KEYWORD
 from lac_core.controllers.policy import Floats
 from lac_core.evidence.results import Evidence
 from lac_core.evidence.tables import Series, series
+from lac_core.plants.profile import label
 from lac_core.reports.plots.charts import Chart, Lines, Map, Scale, value_range
 from lac_core.reports.plots.terminal_plot import Curve
 
@@ -71,7 +72,7 @@ def _recovery(one: Series) -> Map | None:
     if not (found := item.findings.details.get("recovery")):
         return None
     scales = [
-        Scale(f"state[{axis}]", values, [])
+        Scale(label(item.run.plant.labels.states, axis, f"state[{axis}]"), values, [])
         for axis, values in zip(found["axes"], found["values"], strict=True)
     ]
     x, y = (*scales, Scale("", [0], []))[:2]

@@ -11,16 +11,18 @@ from pathlib import Path
 
 from lac_core.errors import LacError, RunError, StoreError, UsageError
 from lac_core.evidence.audit.procedure import audit_run
-from lac_core.evidence.measure import Sweep, evaluate_run
+from lac_core.evidence.measure import evaluate_run, robust_run
 from lac_core.evidence.options import Claim, Scenario
 from lac_core.evidence.protocols import Protocol
-from lac_core.evidence.results import Evidence, Findings, save
+from lac_core.evidence.results import Evidence, Findings, lqr_beside, save, with_algorithm
 from lac_core.evidence.run_under_test import RunUnderTest, under_test
 from lac_core.evidence.trajectories import TrajectoryWriter
 from lac_core.launch.resources import Resources
+from lac_core.plants.dynamics import NotLinearisableError
 from lac_core.plants.episodes import Controller
 from lac_core.plants.probe import SINGLE_THREADED
 from lac_core.reports.outputs import new_file
+from lac_core.store.identity import plant_keys
 from lac_core.store.run import POLICY, Run
 
 Judge = Callable[[RunUnderTest], Findings]
@@ -63,8 +65,27 @@ class Gathering:
         def report(share: float) -> None:
             self.report(self._current, self._done + share)
 
-        sweep = Sweep(protocol, lqr, report)
-        self._gather(sweep, replace(sweep, report=lambda _: None), protocol.envs)
+        judge = partial(robust_run, protocol=protocol)
+        self._gather(partial(judge, report=report), judge, protocol.envs)
+        if lqr:
+            self._add_lqr(judge)
+
+    def _add_lqr(self, judge: Judge) -> None:
+        """Judge LQR on each plant that has no such run, and store that with the plant's runs."""
+        by_plant: dict[str, list[Evidence]] = {}
+        plants = plant_keys([[item.run] for item in self.evidence])
+        for plant, item in zip(plants, self.evidence, strict=True):
+            by_plant.setdefault(plant, []).append(item)
+        for items in by_plant.values():
+            if any(item.run.settings["algo"] == "lqr" for item in items):
+                continue
+            outcome = _attempt(partial(_with_lqr, judge), None, items[0].run)
+            if isinstance(outcome, str):
+                self.notes.append(outcome)
+                continue
+            self.evidence.append(Evidence(lqr_beside(items[0].run), outcome))
+            for item in items:
+                self._store(lqr_beside(item.run), replace(outcome, policy=item.findings.policy))
 
     def _gather(self, judge: Judge, portable: Judge | None, envs: Sequence[str] = ()) -> None:
         """`portable` does the same in another process, if that can be done."""
@@ -80,7 +101,8 @@ class Gathering:
                     refusals.append(outcome)
                     self.problems.append(f"{run.name} was left out. {outcome}")
                 else:
-                    self._keep(run, outcome)
+                    self.evidence.append(Evidence(self._as_judged(run), outcome))
+                    self._store(run, outcome)
         if not self.evidence:
             raise UsageError("\n".join(list(dict.fromkeys(refusals or self.notes))[:5]))
 
@@ -100,8 +122,10 @@ class Gathering:
             seconds = time.monotonic() - began
             yield outcome
 
-    def _keep(self, run: Run, findings: Findings) -> None:
-        self.evidence.append(Evidence(run, findings))
+    def _as_judged(self, run: Run) -> Run:
+        return run if self.controller is None else with_algorithm(run, "controller")
+
+    def _store(self, run: Run, findings: Findings) -> None:
         try:
             if self.controller is None:
                 save(run, findings)
@@ -129,6 +153,16 @@ def _attempt(judge: Judge, controller: Controller | None, run: Run) -> Findings 
             return judge(tested)
     except LacError as error:
         return str(error)
+
+
+def _with_lqr(judge: Judge, tested: RunUnderTest) -> Findings:
+    from lac_core.controllers.lqr import design_lqr
+
+    try:
+        # Like the run's own controller, it knows only the plant of training.
+        return judge(replace(tested, controller=design_lqr(tested.setup)))
+    except NotLinearisableError as why:
+        raise UsageError(f"No LQR baseline for {tested.setup.name}: {why}.") from None
 
 
 def _in_parallel(

@@ -1,8 +1,6 @@
 """`lac eval` and `lac robust` for one run: one scenario, or each cell of a protocol."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 from lac_core.evidence.disturbances import amplitudes, first_impulse
 from lac_core.evidence.options import Scenario, in_words
@@ -11,8 +9,7 @@ from lac_core.evidence.results import Findings
 from lac_core.evidence.rollout import Trace, rollout
 from lac_core.evidence.run_under_test import RunUnderTest
 from lac_core.evidence.scores import Scores
-from lac_core.plants.dynamics import NotLinearisableError
-from lac_core.plants.episodes import Controller, Feedback, episode_seeds
+from lac_core.plants.episodes import Controller, episode_seeds
 from lac_core.plants.setup import PlantSetup
 from lac_core.reports.tables.formats import Row
 
@@ -45,54 +42,21 @@ def evaluate_run(
     return Findings("eval", name, changes, tested.digest, [scores.row()], notes, details)
 
 
-@dataclass
-class Sweep:
-    """Takes runs through a protocol. Runs on the same plant share one LQR baseline."""
-
-    protocol: Protocol
-    with_lqr: bool = True
-    #: Told the share of the cells that are done.
-    report: Callable[[float], None] = lambda _: None
-    _baselines: dict[str, tuple[list[Row], list[str]]] = field(default_factory=dict)
-
-    def __call__(self, tested: RunUnderTest) -> Findings:
-        protocol = self.protocol
-        setups = _checked_setups(tested, [cell.scenario for cell in protocol.cells])
-        rows, notes = self._rows(setups, tested.controller)
-        notes += _without_effect(rows, protocol.axes)
-        details: dict[str, Any] = {"axes": protocol.axes, "lqr": []}
-        if self.with_lqr:
-            plant = tested.setup.source.key
-            # Another policy may lead to an equilibrium that this one did not.
-            if not self._baselines.get(plant, ([], []))[0]:
-                self._baselines[plant] = self._baseline(tested, setups)
-            details["lqr"], remarks = self._baselines[plant]
-            notes += remarks
-        notes = list(dict.fromkeys(tested.notes() + notes))
-        name, request = protocol.name, protocol.request
-        return Findings("robust", name, request, tested.digest, rows, notes, details)
-
-    def _rows(
-        self, setups: Sequence[PlantSetup], controller: Controller
-    ) -> tuple[list[Row], list[str]]:
-        rows, notes = [], []
-        for cell, setup in zip(self.protocol.cells, setups, strict=True):
-            scores = score(setup, controller, cell.scenario)
-            rows.append(cell.place | scores.row())
-            notes += scores.notes()
-            self.report(len(rows) / len(setups))
-        return rows, notes
-
-    def _baseline(
-        self, tested: RunUnderTest, setups: Sequence[PlantSetup]
-    ) -> tuple[list[Row], list[str]]:
-        from lac_core.evidence.lqr import design_lqr
-
-        try:
-            # Like the policy, it knows only the plant of training.
-            return self._rows(setups, Feedback(design_lqr(tested.setup, tested.policy)))
-        except NotLinearisableError as why:
-            return [], [f"No LQR baseline for this plant: {why}."]
+def robust_run(
+    tested: RunUnderTest, protocol: Protocol, report: Callable[[float], None] | None = None
+) -> Findings:
+    """`report` is told the share of the cells that are done."""
+    setups = _checked_setups(tested, [cell.scenario for cell in protocol.cells])
+    rows, notes = [], tested.notes()
+    for cell, setup in zip(protocol.cells, setups, strict=True):
+        scores = score(setup, tested.controller, cell.scenario)
+        rows.append(cell.place | scores.row())
+        notes += scores.notes()
+        if report:
+            report(len(rows) / len(setups))
+    notes = list(dict.fromkeys(notes + _without_effect(rows, protocol.axes)))
+    name, details = protocol.name, {"axes": protocol.axes}
+    return Findings("robust", name, protocol.request, tested.digest, rows, notes, details)
 
 
 def _checked_setups(tested: RunUnderTest, scenarios: Sequence[Scenario]) -> list[PlantSetup]:

@@ -22,7 +22,7 @@ class Frame(NamedTuple):
     step: int
     action: list[float]
     cost: float | None
-    #: L(s); None for SAC.
+    #: L(s), if the controller has one.
     lyapunov: float | None
     #: The state of interest; without one, the first entries of the observation.
     signal: list[float]

@@ -81,8 +81,8 @@ class Player:
             raise LacError(fault.cause[0].upper() + fault.cause[1:])
 
     def _frame(self, action: list[float], cost: float | None) -> Frame:
-        obs, info, policy = self._episode.obs, self._envs.infos[0], self._tested.policy
-        value = float(policy.lyapunov_of_rows(obs)[0]) if policy.has_lyapunov else None
+        obs, info, lyapunov = self._episode.obs, self._envs.infos[0], self._tested.lyapunov
+        value = float(lyapunov(obs)[0]) if lyapunov else None
         is_told = "state_of_interest" in info
         signal = _numbers(info["state_of_interest"] if is_told else obs)
         reference = _numbers(info.get("reference", ()) if is_told else ())

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,11 @@ from typing import Any, Literal
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from lac_core.config.algorithms import OF_EVERY_RUN
+from lac_core.plants.project.manifest import hashed
 from lac_core.reports.tables.formats import Row
 from lac_core.store.files import read_json, write_whole, writing
+from lac_core.store.identity import plant_keys
 from lac_core.store.run import POLICY, Run
 
 FOLDER, FORMAT_VERSION = "evidence", 1
@@ -38,8 +41,7 @@ class Findings:
     #: One row; for "robust", one a cell.
     rows: list[dict[str, bool | int | float | str | None]]
     notes: list[str] = field(default_factory=list)
-    #: "cost_curve"; for "audit", "reasons", "equilibrium" and "recovery"; for "robust", "axes"
-    #: and the rows of the "lqr" baseline.
+    #: "cost_curve"; for "audit", "reasons", "equilibrium" and "recovery"; for "robust", "axes".
     details: dict[str, Any] = field(default_factory=dict)
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 
@@ -65,6 +67,21 @@ class Evidence:
 _FINDINGS = TypeAdapter(Findings)
 
 
+def with_algorithm(run: Run, algo: str) -> Run:
+    """As it would be with a controller that is not trained in place of its own."""
+    kept = {name: value for name, value in run.settings.items() if name in OF_EVERY_RUN}
+    return replace(run, settings=kept | {"algo": algo}, imported=None)
+
+
+def lqr_beside(run: Run) -> Run:
+    """The LQR run of its plant, of which `lac robust` stores only the evidence."""
+    lqr = with_algorithm(run, "lqr")
+    condition = f"lqr-{plant_keys([[run]])[0]}-{hashed(run.manifest.digests(late=False))}"
+    return replace(
+        lqr, path=run.path / "lqr", experiment="LQR", label="", condition=condition, seed=1
+    )
+
+
 def policy_digest(run: Run) -> str:
     """Empty if there is no policy."""
     try:
@@ -77,7 +94,7 @@ def save(run: Run, findings: Findings) -> Path:
     """Replaces only the answer to the same request."""
     folder = run.path / FOLDER
     with writing(folder):
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     words = re.sub(r"[^\w.=+-]+", "_", findings.name, flags=re.ASCII)[:60]
     path = folder / (f"{findings.key}-{words}.json" if words else f"{findings.key}.json")
     content = {"format": FORMAT_VERSION, **vars(findings)}
@@ -90,13 +107,26 @@ def save(run: Run, findings: Findings) -> Path:
 
 def stored(runs: Iterable[Run], kind: Kind | None = None) -> list[Evidence]:
     """What is stored with `runs`, stale or not. Files that cannot be read are passed over."""
-    found = []
+    found: list[Evidence] = []
+    beside: list[Evidence] = []
     for run in runs:
-        paths = sorted((run.path / FOLDER).glob(f"{kind or '*'}-*.json"))
-        digest = policy_digest(run) if paths else ""
-        for findings in filter(None, map(_read, paths)):
-            found.append(Evidence(run, findings, stale=findings.policy != digest))
-    return found
+        if not (own := _read_all(run, kind)):
+            continue
+        digest, lqr = policy_digest(run), lqr_beside(run)
+        of_lqr = _read_all(lqr, kind) + _of_lqr_in_format_1(own)
+        found += [Evidence(run, each, stale=each.policy != digest) for each in own]
+        beside += [Evidence(lqr, each) for each in of_lqr if each.policy == digest]
+    return found + beside
+
+
+def _read_all(run: Run, kind: Kind | None) -> list[Findings]:
+    paths = sorted((run.path / FOLDER).glob(f"{kind or '*'}-*.json"))
+    return list(filter(None, map(_read, paths)))
+
+
+def _of_lqr_in_format_1(findings: Iterable[Findings]) -> list[Findings]:
+    """Runs of format 1 kept LQR's rows among the details of their own."""
+    return [replace(each, rows=each.details["lqr"]) for each in findings if each.details.get("lqr")]
 
 
 def by_request(evidence: Iterable[Evidence]) -> list[list[Evidence]]:

@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lac_core.controllers.build import build_controller
 from lac_core.controllers.policy import Policy
 from lac_core.errors import UsageError
 from lac_core.evidence.options import EpisodeOptions
 from lac_core.evidence.results import policy_digest
 from lac_core.evidence.rollout import rollout
-from lac_core.plants.episodes import Controller, episode_seeds
+from lac_core.plants.episodes import Controller, Function, episode_seeds
 from lac_core.plants.make import Env
 from lac_core.plants.probe import probe
 from lac_core.plants.profile import LONGEST_EPISODE
 from lac_core.plants.setup import PlantSetup
 from lac_core.store.identity import check_revision
-from lac_core.store.policy import load_policy
+from lac_core.store.policy import stored_network
 from lac_core.store.run import Run
 from lac_core.store.status import State, read_status
 
@@ -29,11 +30,19 @@ _PROBING_EPISODES = 8
 @dataclass(frozen=True)
 class RunUnderTest:
     run: Run
-    policy: Policy
+    #: Of the run's stored policy, by which evidence goes stale.
     digest: str
-    #: The policy, unless another controller stands in for it.
+    #: The run's own, unless another stands in for it.
     controller: Controller
     setup: PlantSetup
+
+    @property
+    def lyapunov(self) -> Function | None:
+        """L [episode] of observations [episode, entry], if the controller has one."""
+        policy = self.controller
+        if isinstance(policy, Policy) and policy.has_lyapunov:
+            return policy.lyapunov_of_rows
+        return None
 
     def setups(self, variants: Sequence[EpisodeOptions], episodes: int) -> list[PlantSetup]:
         """The plant of each variant. Whatever is refused is refused here, before the long part."""
@@ -88,20 +97,21 @@ class RunUnderTest:
 def under_test(run: Run, stand_in: Controller | None = None) -> Iterator[RunUnderTest]:
     """Load a run's plant and controller. This runs the plant's code."""
     # The digest comes first: if training replaces the policy in between, results read as stale.
-    digest, policy = policy_digest(run), load_policy(run)
+    digest, policy = policy_digest(run), stored_network(run)
     check_revision(run)
-    source, profile = run.source(), run.plant
-    with contextlib.closing(source.scope):
+    source, profile, imported = run.source(), run.plant, run.imported_scope()
+    with contextlib.closing(source.scope), contextlib.closing(imported):
         if run.format == 1 and not source.is_built_in and (tried := probe([source])[0].profile):
             # Format 1 recorded neither.
             profile = replace(profile, endings=tried.endings, shares_state=tried.shares_state)
         setup = PlantSetup.of(source, profile)
+        own = policy or build_controller(run.settings, setup, imported)
         if setup.limit == LONGEST_EPISODE:
             # The plant ends its own episodes, and only playing some tells when.
-            traces = rollout(setup, policy, episode_seeds(0, _PROBING_EPISODES))
+            traces = rollout(setup, own, episode_seeds(0, _PROBING_EPISODES))
             lengths = [n for trace in traces for n in trace.length[~trace.failed].tolist()]
             setup = replace(setup, horizon=max(lengths, default=setup.horizon))
-        yield RunUnderTest(run, policy, digest, stand_in or policy, setup)
+        yield RunUnderTest(run, digest, stand_in or own, setup)
 
 
 def _declared_keywords(env: Env) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from lac_core.evidence import intervals
 from lac_core.evidence.intervals import Estimate, columns
 from lac_core.evidence.results import Evidence
-from lac_core.reports.conditions import by_condition, condition_columns
+from lac_core.reports.conditions import by_condition, condition_columns, plant_name
 from lac_core.reports.tables.formats import Format, Row, number, render
 
 VERDICTS = ("supported", "inconclusive", "refuted")
@@ -20,13 +20,12 @@ _MAIN_OF_AUDIT = ("verdict", *VERDICTS, "failure_rate", "floor", "margin", "spec
 
 @dataclass(frozen=True)
 class Series:
-    """One controller's rows: a run's, a condition's over its seeds, or the LQR baseline's."""
+    """One controller's rows: a run's, or a condition's over its seeds."""
 
     #: The columns that name it, and its condition as the user named it.
     names: Row
     title: str
     rows: list[Row]
-    #: What it was made from; for the baseline, nothing.
     evidence: Sequence[Evidence]
 
     @property
@@ -37,14 +36,16 @@ class Series:
 
 def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
     groups = by_condition(evidence, lambda item: item.run)
-    runs, found, baselines = [group[0].run for group in groups], [], {}
+    runs, found = [group[0].run for group in groups], []
     columns_of = condition_columns([[item.run for item in group] for group in groups])
     titles = Counter(run.title for run in runs)
+    plants = Counter(zip((run.title for run in runs), map(plant_name, columns_of), strict=True))
     for run, names, group in zip(runs, columns_of, groups, strict=True):
         # An edited preset gives new conditions the old name.
         title = run.title
         if titles[title] > 1:
-            title += f" ({names.get('plant', run.condition)})"
+            is_telling = plants[title, plant_name(names)] == 1
+            title += f" ({plant_name(names) if is_telling else run.condition})"
         if pool:
             found.append(Series(names | {"seeds": len(group)}, title, _pooled(group), group))
         else:
@@ -52,13 +53,6 @@ def series(evidence: Sequence[Evidence], pool: bool) -> list[Series]:
                 Series(names | {"seed": item.run.seed}, title, item.findings.rows, [item])
                 for item in group
             ]
-        plant = {name: value for name, value in names.items() if name.startswith("env")}
-        for item in group:
-            if rows := item.findings.details.get("lqr"):
-                blank = dict.fromkeys(found[-1].names) | plant | {"algo": "lqr"}
-                baselines[" ".join(["LQR", *map(str, plant.values())])] = blank, rows
-    for title, (blank, rows) in baselines.items():
-        found.append(Series(blank, title if len(baselines) > 1 else "LQR", rows, []))
     return found
 
 

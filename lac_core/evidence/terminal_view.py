@@ -13,6 +13,7 @@ from lac_core.config.nesting import KEYWORD
 from lac_core.evidence import tables
 from lac_core.evidence.charts import charts
 from lac_core.evidence.results import Evidence, Findings
+from lac_core.plants.profile import Labels
 from lac_core.reports.plots.charts import Lines, Map, in_terminal
 from lac_core.reports.plots.terminal_plot import Look
 from lac_core.reports.tables.formats import Format, Row, count, number, printable, render
@@ -75,18 +76,24 @@ def _reasons(one: tables.Series) -> Iterator[RenderableType]:
     for bearing, text in details["reasons"]:
         mark, style = _MARKS.get(bearing, ("·", "dim"))
         grid.add_row(Text(f"  {mark}", style), Text(printable(text)))
-    for text in _observations(one.rows[0], details):
-        grid.add_row(Text("  ·", "dim"), Text(text))
+    for text in _observations(one.rows[0], details, one.evidence[0].run.plant.labels):
+        grid.add_row(Text("  ·", "dim"), Text(printable(text)))
     yield grid
 
 
-def _observations(row: Row, details: dict[str, Any]) -> Iterator[str]:
+def _entries(what: str, values: Sequence[float], labels: Sequence[str]) -> str:
+    numbers = [number(value, 3) for value in values]
+    if len(labels) != len(numbers):
+        return f"{what} ({', '.join(numbers)})"
+    return ", ".join(f"{name} = {value}" for name, value in zip(labels, numbers, strict=True))
+
+
+def _observations(row: Row, details: dict[str, Any], labels: Labels) -> Iterator[str]:
     """What the audit measured besides its reasons."""
     if found := details.get("equilibrium"):
-        state, action = (
-            ", ".join(number(entry, 3) for entry in found[key]) for key in ("state", "action")
-        )
-        yield f"The equilibrium lies at state ({state}), action ({action})."
+        state = _entries("state", found["state"], labels.states)
+        action = _entries("action", found["action"], labels.actions)
+        yield f"The equilibrium lies at {state}, {action}."
     if row["recovered"] is not None:
         yield f"Of the starts on the map round it, {100 * row['recovered']:.0f} % recover."
     if row["l_over_c_min"] is not None:

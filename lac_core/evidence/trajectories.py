@@ -7,6 +7,7 @@ import orjson
 
 from lac_core.errors import UsageError
 from lac_core.evidence.rollout import Trace
+from lac_core.plants.source import is_built_in
 from lac_core.reports.tables.formats import Format, render
 from lac_core.store.run import Run
 
@@ -22,8 +23,7 @@ class TrajectoryWriter:
     def write(self, run: Run, trace: Trace) -> None:
         series = {"obs": trace.obs[:-1], "action": trace.action, "error": trace.error}
         blocks = {name: block for name, block in series.items() if block is not None}
-        names = [f"{name}_{i}" for name, block in blocks.items() for i in range(block.shape[2])]
-        self._begin(",".join(["run", "seed", "episode", "step", "cost", *names, "failed"]))
+        self._begin(_header(run, {name: block.shape[2] for name, block in blocks.items()}))
         label = render([{"run": run.title, "seed": run.seed}], Format.CSV).partition("\n")[2][:-1]
         first = self._episodes.get(run, 0)
         self._episodes[run] = first + len(trace.length)
@@ -42,3 +42,15 @@ class TrajectoryWriter:
             self._file.write(f"{header}\n".encode())
         elif header != self._header:
             raise UsageError("These runs need different columns. Write one file for each plant.")
+
+
+def _header(run: Run, sizes: dict[str, int]) -> str:
+    """A user's Model names its columns. Those of any other plant are numbered."""
+    first, last = ["run", "seed", "episode", "step", "cost"], ["failed"]
+    numbered = [f"{name}_{index}" for name, size in sizes.items() for index in range(size)]
+    labels = run.plant.labels
+    errors = [f"error of {name}" for name in labels.tracked]
+    named = [*labels.observations, *labels.actions, *errors]
+    is_telling = len({*first, *named, *last}) == len({*first, *numbered, *last})
+    names = named if is_telling and not is_built_in(run.settings["env"]) else numbered
+    return render([dict.fromkeys([*first, *names, *last])], Format.CSV).partition("\n")[0]

@@ -1,8 +1,9 @@
 """`lac export`: a policy as one ONNX file, one C file, or both."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,17 @@ from lac_core.errors import LacError, UsageError, require_extra
 from lac_core.networks.c_source import c_source
 from lac_core.networks.evaluate import evaluate
 from lac_core.networks.layers import Floats, Normalise, in_float32
+from lac_core.plants.profile import Labels
 from lac_core.reports.outputs import check_free, new_file
-from lac_core.store.policy import load_policy
+from lac_core.store.policy import one_run, stored_network
 
 CHECKED_OBSERVATIONS = 1000
 #: As a share of each action's range.
 TOLERANCE = 1e-5
 
 PathLike = str | os.PathLike[str]
+#: What each entry of the flat observation is, and each of the flat action.
+Entries = tuple[list[str], list[str]]
 
 
 def export(
@@ -38,37 +42,47 @@ def export(
         raise UsageError("--onnx and --c name the same file. Give each its own.")
     for path, _ in writers:
         check_free(path, force)
-    policy = load_policy(run)
+    stored = one_run(run)
+    if not (policy := stored_network(stored)):
+        raise UsageError(
+            f"Only a trained policy or LQR can be exported, and {stored.name} is neither."
+        )
+    entries = _entries(policy, stored.plant.labels)
     # Each is checked before any is written.
-    checked = {path: write(policy) for path, write in writers}
+    checked = {path: write(policy, entries) for path, write in writers}
     for path, (content, _) in checked.items():
         with new_file(path, force) as file:
             file.write(content)
     return max(gap for _, gap in checked.values())
 
 
-def _onnx(policy: Policy) -> tuple[bytes, float]:
+def _onnx(policy: Policy, entries: Entries) -> tuple[bytes, float]:
     require_extra("onnx", "onnx", "onnxruntime")
     from lac_core.networks.onnx_model import onnx_model, onnx_runner
 
-    model = onnx_model(policy.network, *_entries(policy))
+    model = onnx_model(policy.network, *entries)
     return model, _checked_gap("The ONNX model", onnx_runner(model), policy, np.float32)
 
 
-def _c(policy: Policy) -> tuple[bytes, float]:
+def _c(policy: Policy, entries: Entries) -> tuple[bytes, float]:
     rounded = partial(evaluate, in_float32(policy.network))
     gap = _checked_gap("The C code's float32 arithmetic", rounded, policy, np.float64)
-    return c_source(policy.network, *_entries(policy)).encode(), gap
+    return c_source(policy.network, *entries).encode(), gap
 
 
-def _entries(policy: Policy) -> tuple[list[str], list[str]]:
-    """What each entry of the flat observation is, and each of the flat action."""
+def _entries(policy: Policy, labels: Labels) -> Entries:
     actions = policy.actions
-    limited = zip(actions.entries("action"), actions.low, actions.high, strict=True)
+    limited = zip(
+        _named(actions.entries("action"), labels.actions), actions.low, actions.high, strict=True
+    )
     return (
-        list(policy.observations.entries("obs")),
+        _named(policy.observations.entries("obs"), labels.observations),
         [f"{name}, from {low:.7g} to {high:.7g}" for name, low, high in limited],
     )
+
+
+def _named(entries: Iterable[str], labels: list[str]) -> list[str]:
+    return [f"{entry}: {name}" if name else entry for entry, name in zip_longest(entries, labels)]
 
 
 @np.errstate(all="ignore")

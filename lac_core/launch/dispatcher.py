@@ -30,7 +30,7 @@ _WORTH_SPLITTING_SECONDS = 15.0
 def batch_key(run: Run) -> str:
     """Runs with equal keys can be members of one trainer."""
     shared = {name: value for name, value in run.settings.items() if name not in PER_MEMBER}
-    return hashed([shared, run.manifest.as_data()])
+    return hashed([shared, *(manifest.as_data() for manifest in run.manifests)])
 
 
 class Dispatcher:

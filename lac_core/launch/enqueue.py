@@ -30,6 +30,7 @@ def _needs_writing(run: Run) -> bool:
     try:
         stored = Run.open(run.path)
         stored.source()
+        stored.imported_scope()
     except StoreError:
         return True
     # A folder may have come from anyone, under any name.
@@ -38,7 +39,7 @@ def _needs_writing(run: Run) -> bool:
 
 
 def _code(run: Run) -> set[str]:
-    return set(run.manifest.digests(late=False).values())
+    return {digest for each in run.manifests for digest in each.digests(late=False).values()}
 
 
 def enqueue(run: Run, launch: Path) -> bool:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import psutil
 from rich.filesize import decimal
 
+from lac_core.config.algorithms import traits
 from lac_core.config.schema import validate
-from lac_core.config.workload import Workload, updates_by
+from lac_core.config.workload import Workload, tested_epochs, updates_by
 from lac_core.errors import UsageError
 from lac_core.launch.calibrate import Speed, machine_speed
 from lac_core.launch.cores import allowed_cores
@@ -87,6 +88,9 @@ def largest_group(run: Run, jobs: int, device: str) -> int:
 
 
 def _useful_group(run: Run, device: str) -> int:
+    if not traits(run.settings["algo"]).trains:
+        # MPC solves one episode at a time, so its seeds are best shared among the cores.
+        return 1 if traits(run.settings["algo"]).needs_model else _GROUP_MEMBERS
     if device == "cuda":
         return _GPU_MEMBERS
     return max(1, int(min(_GROUP_MEMBERS, _GROUP_FLOPS / _workload(run).update_flops)))
@@ -135,7 +139,8 @@ def _peak_disk(runs: Sequence[Run], jobs: int, device: str) -> int:
     kept = in_training = 0
     for run, seeds in _conditions(runs).items():
         sizes = _workload(run)
-        kept += seeds * (sizes.finished_bytes + sum(map(len, run.manifest.contents.values())))
+        copies = [copy for manifest in run.manifests for copy in manifest.contents.values()]
+        kept += seeds * (sizes.finished_bytes + sum(map(len, copies)))
         at_once = min(len(runs), jobs * largest_group(run, jobs, device))
         in_training = max(in_training, at_once * sizes.replay_bytes)
     return kept + in_training
@@ -172,10 +177,10 @@ def _wall_seconds(runs: Sequence[Run], jobs: int, speed: Speed) -> float:
     for run, seeds in _conditions(runs).items():
         sizes = _workload(run)
         settings, plant, sharing = sizes.settings, run.plant, _group_size(run, len(runs), jobs)
-        updates = updates_by(settings, settings.total_steps)
-        tests = math.ceil(settings.epochs / settings.test_every)
+        trained_steps = settings.total_steps if traits(settings.algo).trains else 0
+        updates, tests = updates_by(settings, trained_steps), len(tested_epochs(settings))
         test_steps = tests * min(plant.episode_steps, 1000)
-        steps = settings.total_steps + test_steps * (1 if plant.batched else settings.test_episodes)
+        steps = trained_steps + test_steps * (1 if plant.batched else settings.test_episodes)
         own = updates * speed.member(sizes.update_flops)
         shared = updates * speed.group
         if plant.batched:

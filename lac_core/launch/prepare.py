@@ -1,15 +1,18 @@
 """Turn a plan into runs, and refuse what cannot work, before anything is written."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lac_core.config.algorithms import traits
-from lac_core.config.plan import Plan
-from lac_core.config.presets import short_env
+from lac_core.config.plan import Plan, make_plan
+from lac_core.config.presets import catalogue, short_env
 from lac_core.config.schema import Settings
 from lac_core.errors import UsageError
-from lac_core.plants.probe import probe
+from lac_core.plants.probe import ChildError, in_child, probe
 from lac_core.plants.profile import PlantProfile, PlantReport
+from lac_core.plants.project.manifest import Manifest
 from lac_core.plants.source import PlantSource
 from lac_core.store.create import provenance
 from lac_core.store.layout import Layout
@@ -43,16 +46,49 @@ def prepare(plan: Plan, out: str | Path, tried: dict[str, PlantReport] | None = 
     if new := {key: each for key, each in zip(keys, sources, strict=True) if key not in reports}:
         reports.update(zip(new, probe(list(new.values())), strict=True))
 
-    layout, origin = Layout(out, plan.name), provenance()
-    runs, notes = [], dict.fromkeys(plan.notes)
-    for condition, settings, key in zip(plan.conditions, in_use, keys, strict=True):
-        report, label = reports[key], condition.label
-        plant = _usable(report, condition.settings, notes)
-        identity, manifest = layout.identify(condition.settings, plant, report.manifest)
+    notes = dict.fromkeys(plan.notes)
+    plants = [
+        _usable(reports[key], condition.settings, notes)
+        for key, condition in zip(keys, plan.conditions, strict=True)
+    ]
+    imports = _try_controllers(list(zip(in_use, sources, plants, strict=True)))
+
+    layout, origin, runs = Layout(out, plan.name), provenance(), []
+    for index, condition in enumerate(plan.conditions):
+        label, plant, imported = condition.label, plants[index], imports.get(index)
+        files = reports[keys[index]].manifest
+        identity, files = layout.identify(condition.settings, plant, files, imported)
         for seed in plan.seeds:
             names = (layout.folder(label, identity, seed), plan.name, label, identity, seed)
-            runs.append(Run(*names, settings, plant, origin, manifest, is_planned=True))
+            runs.append(Run(*names, in_use[index], plant, origin, files, imported, is_planned=True))
     return Prepared(out, runs, list(notes))
+
+
+def prepare_plant(
+    overrides: Mapping[str, Any], sweep: Mapping[str, Any], seeds: str | None, out: str | Path
+) -> Prepared:
+    """With the preset that suits the plant, which `overrides` names."""
+    if (name := overrides["env"]) in catalogue() or name.endswith(".toml"):
+        raise UsageError(f"{name} is a preset. Write `lac run --preset {name}`.")
+    return prepare(make_plan("general", overrides, sweep, seeds), out)
+
+
+def _try_controllers(
+    conditions: Sequence[tuple[dict[str, Any], PlantSource, PlantProfile]],
+) -> dict[int, Manifest]:
+    """Refuse any that cannot suit its plant. Returns the imported ones' files, by place."""
+    algorithms = [traits(settings["algo"]) for settings, _, _ in conditions]
+    places = [place for place, each in enumerate(algorithms) if each.needs_model or not each.trains]
+    if not places:
+        return {}
+    try:
+        answers = in_child("lac_core.controllers.build:try_out", [conditions[p] for p in places])
+    except ChildError as error:
+        raise UsageError(f"Cannot make the controller. {error}") from None
+    for answer in answers:
+        if isinstance(answer, str):
+            raise UsageError(answer)
+    return {place: files for place, files in zip(places, answers, strict=True) if files}
 
 
 def _usable(report: PlantReport, settings: Settings, notes: dict[str, None]) -> PlantProfile:

@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lac_core.config.schema import validate
+import numpy as np
+
 from lac_core.errors import LacError, StoreError
+from lac_core.launch.group import Group, group_for
 from lac_core.plants.make import describe
 from lac_core.plants.source import PlantSource
 from lac_core.store import status
@@ -23,7 +25,6 @@ from lac_core.store.policy import save_policy
 from lac_core.store.remote_hosts import HOST
 from lac_core.store.run import CONFIG, LOG, RECORD, Run
 from lac_core.store.status import Progress, State
-from lac_core.training.trainer import Trainer
 
 _POLL_SECONDS, _LONGEST_POLL_SECONDS, _PROGRESS_SECONDS = 0.2, 1.0, 1.0
 CHECKPOINT_SECONDS = float(os.environ.get("LAC_CHECKPOINT_SECONDS", 30))
@@ -52,7 +53,7 @@ class Session:
     def __init__(self, launch: Path, device: str, interruption: Callable[[], State | None]) -> None:
         self._launch, self._device, self._interruption = launch, device, interruption
         self._members: list[_Member] = []
-        self._trainer: Trainer | None = None
+        self._trainer: Group | None = None
         self._source: PlantSource | None = None
         #: Causes by run folder, for the launch to show even if a full disk could not take them.
         self.failures: dict[Path, str] = {}
@@ -101,17 +102,12 @@ class Session:
             member.snapshot = member.checkpoint.load()
             member.position = member.snapshot[1]["position"] if member.snapshot else []
 
-    def _start(self) -> Trainer | None:
+    def _start(self) -> Group | None:
         first = self._members[0].run
         _log_prints(first)
         self._source = first.source(to_train=True)
-        self._trainer = trainer = Trainer(
-            [validate(member.run.settings) for member in self._members],
-            [member.run.seed for member in self._members],
-            self._source,
-            first.plant,
-            self._device,
-        )
+        runs = [member.run for member in self._members]
+        self._trainer = trainer = group_for(runs, self._source, self._device)
         group = list(self._members)
         for index, member in enumerate(group):
             member.index = index
@@ -129,16 +125,14 @@ class Session:
                 )
         return trainer if self._members else None
 
-    def _open_folder(self, trainer: Trainer, member: _Member, group_size: int) -> None:
+    def _open_folder(self, trainer: Group, member: _Member, group_size: int) -> None:
         folder, history = member.run.path, trainer.history[member.index]
-        for start, rows in member.checkpoint.replay():
-            trainer.replay.restore(member.index, start, rows)
+        if trainer.replay:
+            for start, rows in member.checkpoint.replay():
+                trainer.replay.restore(member.index, start, rows)
+        copies = [file.copy for each in member.run.manifests for file in each.files.values()]
         with writing(folder):
-            for name in (
-                RECORD,
-                CONFIG,
-                *(file.copy for file in member.run.manifest.files.values()),
-            ):
+            for name in (RECORD, CONFIG, *copies):
                 sync(folder / name)
         # Epochs after the checkpoint will be trained again.
         replace_metrics(folder, history)
@@ -150,7 +144,7 @@ class Session:
             f"{group_size} in process {os.getpid()}) with {software}.",
         )
 
-    def _work(self, trainer: Trainer) -> None:
+    def _work(self, trainer: Group) -> None:
         began = polled = saved = time.monotonic()
         reported, first_step = 0.0, trainer.steps
         slack = math.ceil(len(self._members) / _MEMBERS_AT_FULL_RATE)
@@ -178,7 +172,7 @@ class Session:
         for member in list(self._members):
             self._finish(trainer, member, State.DONE)
 
-    def _obey_stops(self, trainer: Trainer) -> None:
+    def _obey_stops(self, trainer: Group) -> None:
         # Requests that come while others are saved stop at this step too, and so resume together.
         while stopped := [each for each in self._members if status.stop_requested(each.run.path)]:
             for member in stopped:
@@ -187,7 +181,7 @@ class Session:
             for member in list(self._members):
                 self._finish(trainer, member, state)
 
-    def _record(self, trainer: Trainer) -> None:
+    def _record(self, trainer: Group) -> None:
         assert self._source
         scope = self._source.scope
         for member in list(self._members):
@@ -199,12 +193,12 @@ class Session:
                 if fault := trainer.active_members.faults.pop(member.index, None):
                     self._release(member, State.FAILED, *fault)
 
-    def _report(self, trainer: Trainer, seconds_left: float | None) -> None:
+    def _report(self, trainer: Group, seconds_left: float | None) -> None:
         for member in list(self._members):
             with self._failing_alone(member):
                 status.write_progress(member.run.path, _progress(trainer, member, seconds_left))
 
-    def _finish(self, trainer: Trainer, member: _Member, state: State) -> None:
+    def _finish(self, trainer: Group, member: _Member, state: State) -> None:
         with self._failing_alone(member):
             save(trainer, member.index, member.checkpoint, member.run.path)
             replace_metrics(member.run.path, trainer.history[member.index])
@@ -236,13 +230,15 @@ class Session:
                 self.failures.setdefault(folder, str(error))
 
 
-def save(trainer: Trainer, member: int, checkpoint: Checkpoint, folder: Path) -> None:
+def save(trainer: Group, member: int, checkpoint: Checkpoint, folder: Path) -> None:
     """Checkpoint one member, and store its policy."""
-    replay = trainer.replay
-    keep = trainer.settings.keep_buffer or not trainer.finished
-    oldest = replay.oldest if keep else replay.steps
-    start = max(oldest, checkpoint.replay_end)
-    checkpoint.save(trainer.snapshot(member), start, replay.read(member, start), oldest)
+    if replay := trainer.replay:
+        keep = trainer.settings.keep_buffer or not trainer.finished
+        oldest = replay.oldest if keep else replay.steps
+        start = max(oldest, checkpoint.replay_end)
+        checkpoint.save(trainer.snapshot(member), start, replay.read(member, start), oldest)
+    else:
+        checkpoint.save(trainer.snapshot(member), 0, np.empty(0), 0)
     save_policy(folder, trainer.policy(member))
 
 
@@ -253,7 +249,7 @@ def _log_prints(run: Run) -> None:
         os.dup2(log.fileno(), 2)
 
 
-def _seconds_left(trainer: Trainer, first_step: int, seconds: float) -> float | None:
+def _seconds_left(trainer: Group, first_step: int, seconds: float) -> float | None:
     # The steps before the first update take next to no time.
     settings = trainer.settings
     timed = trainer.steps - max(first_step, settings.update_after)
@@ -262,7 +258,7 @@ def _seconds_left(trainer: Trainer, first_step: int, seconds: float) -> float | 
     return round(seconds / timed * (settings.total_steps - trainer.steps), 1)
 
 
-def _progress(trainer: Trainer, member: _Member, seconds_left: float | None) -> Progress:
+def _progress(trainer: Group, member: _Member, seconds_left: float | None) -> Progress:
     history = trainer.history[member.index]
     costs = (row["test_cost"] for row in reversed(history) if row["test_cost"] is not None)
     multiplier = history[-1].get("lambda") if history else None

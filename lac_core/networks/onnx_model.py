@@ -39,10 +39,14 @@ def onnx_model(network: Network, inputs: Sequence[str], outputs: Sequence[str]) 
     return content
 
 
-def onnx_runner(model: bytes) -> Callable[[Floats], Floats]:
+def onnx_session(model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def onnx_runner(model: bytes) -> Callable[[Floats], Floats]:
+    session = onnx_session(model)
     return lambda obs: session.run(None, {"observation": obs})[0]
 
 

@@ -17,7 +17,7 @@ from lac_core.plants.ending_signs import declared_limit, read_ending_signs
 from lac_core.plants.gymnasium_spaces import describe_actions, describe_observations
 from lac_core.plants.instance import LocalInstance
 from lac_core.plants.make import Env, describe
-from lac_core.plants.profile import Finding, PlantProfile, PlantReport
+from lac_core.plants.profile import Finding, Labels, PlantProfile, PlantReport
 from lac_core.plants.source import PlantSource
 
 _SEED = 2024
@@ -86,6 +86,24 @@ def _examine(source: PlantSource, steps: int, report: PlantReport) -> None:
         truncates_at=reading.truncates_at,
         shares_state=shares_state,
         revision=lac_envs.REVISIONS.get(source.env, 1),
+        labels=plant.call(_labels),
+    )
+
+
+def _labels(env: Env) -> Labels:
+    model = env.unwrapped
+    if not isinstance(model, lac_envs.Model):
+        return Labels()
+    # A wrapper may change what is observed, and what an action means.
+    is_bare = (env.observation_space, env.action_space) == (
+        model.observation_space,
+        model.action_space,
+    )
+    return Labels(
+        [state.label for state in model.states],
+        [entry.label for entry in model.observations if is_bare],
+        [entry.label for entry in model.inputs if is_bare],
+        [state.label for state in model.tracked_states],
     )
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from lac_core.plants.batch import Floats
 from lac_core.plants.dynamics import STEP, Dynamics, NotLinearisableError, jacobian
@@ -13,7 +14,7 @@ from lac_core.plants.episodes import Function
 
 #: Shares of each entry's usual size.
 WIDER_STEP, TOLERANCE = 4 * STEP, 1e-5
-_NEWTON_STEPS, _HALVINGS = 20, 6
+_MOST_TRIES = 40
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ def find_equilibrium(plant: Dynamics, controller: Function) -> Equilibrium | Non
     loop, size = partial(_closed_loop, plant, controller), plant.size
     visited = np.array([visit.point[:size] for run in plant.episodes for visit in run])
     for guess in guesses(plant):
-        with contextlib.suppress(NotLinearisableError, np.linalg.LinAlgError):
-            point = _newton(loop, guess, plant.scale)
+        with contextlib.suppress(NotLinearisableError, ValueError):
+            point = _fixed_point(loop, guess, plant.scale)
             if point is None or (outcome := plant(point)).terminated:
                 continue
             nearest = point[:size].clip(visited.min(axis=0), visited.max(axis=0))
@@ -73,18 +74,15 @@ def _closed_loop(plant: Dynamics, controller: Function, point: Floats) -> Floats
     return np.concatenate([outcome.state, np.ravel(controller(outcome.obs[None]))])
 
 
-def _newton(loop: Function, point: Floats, scale: Floats) -> Floats | None:
-    def gap(at: Floats) -> Floats:
-        return (loop(at) - at) / scale
+def _fixed_point(loop: Function, guess: Floats, scale: Floats) -> Floats | None:
+    """The unknown is the move from `guess`, so that the search stays near it."""
 
-    miss = gap(point)
-    for _ in range(_NEWTON_STEPS):
-        slope = jacobian(gap, point, STEP * scale) * scale
-        move = np.linalg.lstsq(slope, -miss, rcond=TOLERANCE)[0] * scale
-        for share in 0.5 ** np.arange(_HALVINGS):
-            if np.linalg.norm(nearer := gap(point + share * move)) < np.linalg.norm(miss):
-                point, miss = point + share * move, nearer
-                break
-        else:
-            break
-    return point if np.abs(miss).max() < TOLERANCE else None
+    def gap(move: Floats) -> Floats:
+        point = guess + move * scale
+        return (loop(point) - point) / scale
+
+    def slope(move: Floats) -> Floats:
+        return jacobian(gap, move, np.full(len(move), STEP))
+
+    found = least_squares(gap, np.zeros(len(guess)), slope, gtol=None, max_nfev=_MOST_TRIES)
+    return guess + found.x * scale if np.abs(found.fun).max() < TOLERANCE else None

@@ -15,6 +15,21 @@ _OF_SPACES = ("observations", "actions", *_FORMAT_1_SPACES)
 
 
 @dataclass(frozen=True)
+class Labels:
+    """A Model's names, with their units. A list is empty where the plant gives none."""
+
+    states: list[str] = field(default_factory=list)
+    observations: list[str] = field(default_factory=list)
+    actions: list[str] = field(default_factory=list)
+    #: Of the state of interest, and so of the reference and the error.
+    tracked: list[str] = field(default_factory=list)
+
+
+def label(labels: list[str], index: int, otherwise: str) -> str:
+    return str(labels[index]) if index < len(labels) else otherwise
+
+
+@dataclass(frozen=True)
 class PlantProfile:
     """Stored with each run."""
 
@@ -34,6 +49,7 @@ class PlantProfile:
     shares_state: bool = False
     #: Of a built-in environment's behaviour.
     revision: int = 1
+    labels: Labels = field(default_factory=Labels)
 
     @property
     def horizon(self) -> int:
@@ -54,6 +70,7 @@ class PlantProfile:
             spaces = space_from_data(data["observations"]), ActionBox(**data["actions"])
         rest = {name: data[name] for name in data if name not in _OF_SPACES}
         rest["endings"] = Endings(**data.get("endings", {}))
+        rest["labels"] = Labels(**data.get("labels", {}))
         return cls(*spaces, **rest)
 
     @property

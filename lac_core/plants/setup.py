@@ -11,13 +11,14 @@ from gymnasium import spaces
 from lac_core.config.nesting import merged
 from lac_core.config.presets import short_env
 from lac_core.errors import UsageError
-from lac_core.plants.batch import EnvBatch, highest_step_cost
+from lac_core.plants.batch import EnvBatch, highest_step_cost, steps_in_batches
 from lac_core.plants.ending_signs import read_ending_signs
 from lac_core.plants.instance import Instance
-from lac_core.plants.make import Env, describe
+from lac_core.plants.make import Env, describe, make_env
 from lac_core.plants.profile import PlantProfile
 from lac_core.plants.separate import open_instance
 from lac_core.plants.source import PlantSource
+from lac_envs import Model, ModelError
 
 _ARRAY_SLOTS, _SEPARATE_SLOTS, _STEPS_IN_MEMORY = 1000, 20, 2_000_000
 
@@ -78,6 +79,19 @@ class PlantSetup:
             raise UsageError(f"Cannot make {self.name}. {describe(error)}") from None
         with contextlib.closing(plant):
             yield plant
+
+    @contextlib.contextmanager
+    def model(self) -> Iterator[Model]:
+        """The plant's equations, which the block may run. Raises `ModelError` for a black box."""
+        with self.source.scope:
+            env = make_env(self.source)
+            if not steps_in_batches(env):
+                raise ModelError(
+                    "That needs the plant's equations: a lac_envs.Model with no wrapper and no "
+                    "step or reset of its own. docs/models.md shows how to write one."
+                )
+            assert isinstance(env.unwrapped, Model)
+            yield env.unwrapped
 
     def batch(self, size: int) -> contextlib.closing[EnvBatch]:
         return contextlib.closing(EnvBatch(self.source, self.profile, self.limit, size))

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from lac_core.config.presets import short_env
+from lac_core.config.presets import short_paths
 from lac_core.plants.project.manifest import hashed
 from lac_core.reports.tables.formats import Row
 from lac_core.store.identity import plant_keys, pool_keys
@@ -76,7 +76,7 @@ def _differing_settings(runs: Sequence[Run]) -> list[Row]:
 
 
 def _flat_settings(settings: Row) -> Row:
-    flat: Row = settings | {"env": short_env(settings["env"])}
+    flat: Row = short_paths(settings)
     if isinstance(flat.get("env_kwargs"), dict):
         flat |= {f"env_kwargs.{name}": value for name, value in flat.pop("env_kwargs").items()}
     return {

@@ -14,6 +14,7 @@ from lac_core.reports.statistics.summary import (
     DEFAULT_WINDOW,
     Result,
     condition_statistics,
+    curve_of,
     seeds_by_condition,
     statistics_so_far,
 )
@@ -114,7 +115,7 @@ class Group:
         return self._bands[metric, smoothing]
 
     def series(self, metric: str) -> list[Series]:
-        return [result.series[metric] for result in self.results if metric in result.series]
+        return [curve_of(result, metric) for result in self.results if metric in result.series]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,10 @@ from lac_core.store.files import write_json, write_whole, writing
 from lac_core.store.remote_hosts import HOST
 from lac_core.store.run import CONFIG, RECORD, Run
 
+_RECORDED_AS_THEY_ARE = (
+    *("format", "experiment", "label", "condition", "seed"),
+    *("settings", "plant", "provenance"),
+)
 _RECORDED_PACKAGES = ("lac", "torch", "numpy", "gymnasium", "mujoco")
 
 
@@ -29,7 +33,9 @@ def write_record(run: Run) -> None:
     """
     config = toml_text({"seeds": [run.seed], **run.settings})
     write_whole(run.path / CONFIG, config.encode(), durable=False)
-    _write_plant(run, run.manifest.contents, durable=False)
+    for manifest in run.manifests:
+        _write_copies(run, manifest, manifest.contents, durable=False)
+    _write_record_file(run, durable=False)
 
 
 def with_late_files(run: Run, manifest: Manifest) -> Run:
@@ -38,29 +44,26 @@ def with_late_files(run: Run, manifest: Manifest) -> Run:
     if not new or run.format == 1:
         return run
     run = replace(run, manifest=manifest.copy())
-    _write_plant(run, new & manifest.contents.keys(), durable=True)
+    _write_copies(run, manifest, new & manifest.contents.keys(), durable=True)
+    _write_record_file(run, durable=True)
     return run
 
 
-def _write_plant(run: Run, names: Iterable[str], durable: bool) -> None:
-    """The record comes last, so that it names no file that is not there."""
+def _write_copies(run: Run, manifest: Manifest, names: Iterable[str], durable: bool) -> None:
     for name in names:
         # Not the manifest's own word for it, which could lead out of a received run's folder.
-        copy = run.path / run.manifest.copy_path(name)
+        copy = run.path / manifest.copy_path(name)
         with writing(copy):
             copy.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(copy, run.manifest.contents[name], durable=durable)
-    plain = (
-        "format",
-        "experiment",
-        "label",
-        "condition",
-        "seed",
-        "settings",
-        "plant",
-        "provenance",
-    )
-    record = {name: getattr(run, name) for name in plain} | {"manifest": run.manifest.as_data()}
+        write_whole(copy, manifest.contents[name], durable=durable)
+
+
+def _write_record_file(run: Run, durable: bool) -> None:
+    """It comes last, so that it names no file that is not there."""
+    record = {name: getattr(run, name) for name in _RECORDED_AS_THEY_ARE}
+    record["manifest"] = run.manifest.as_data()
+    if run.imported:
+        record["imported"] = run.imported.as_data()
     write_json(run.path / RECORD, record, durable=durable)
 
 

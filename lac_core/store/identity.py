@@ -15,22 +15,32 @@ if TYPE_CHECKING:
     from lac_core.config.schema import Settings
 
 
-def condition_id(settings: "Settings", profile: PlantProfile, manifest: Manifest) -> str:
+def condition_id(
+    settings: "Settings",
+    profile: PlantProfile,
+    manifest: Manifest,
+    imported: Manifest | None = None,
+) -> str:
     """A hash of what decides the results: the settings, and the plant as it was at launch.
 
     Defaults are left out, so that what is added later renames no run.
     """
-    # A file outside the plant's folder keeps its name when the project moves.
-    files = sorted(
-        (PurePath(name).name if name.startswith("../") else name, digest)
-        for name, digest in manifest.digests(late=False).items()
-    )
     extras: dict[str, Any] = {}
+    if imported:
+        extras["imported"] = _named_files(imported)
     if profile.revision != 1:
         extras["revision"] = profile.revision
     if not profile.trains_as_in_format_1:
         extras["format"] = 2
-    return hashed([settings.changes() | extras, files])
+    return hashed([settings.changes() | extras, _named_files(manifest)])
+
+
+def _named_files(manifest: Manifest) -> list[tuple[str, str]]:
+    # A file outside the plant's folder keeps its name when the project moves.
+    return sorted(
+        (PurePath(name).name if name.startswith("../") else name, digest)
+        for name, digest in manifest.digests(late=False).items()
+    )
 
 
 def check_revision(run: Run) -> None:

@@ -35,10 +35,14 @@ class Layout:
         return self._existing.get(condition, self._parent / name) / f"seed-{seed}"
 
     def identify(
-        self, settings: Settings, profile: PlantProfile, manifest: Manifest
+        self,
+        settings: Settings,
+        profile: PlantProfile,
+        manifest: Manifest,
+        imported: Manifest | None,
     ) -> tuple[str, Manifest]:
         """The condition's id, and its plant with the files that its earlier runs read late."""
-        identity = condition_id(settings, profile, manifest)
+        identity = condition_id(settings, profile, manifest, imported)
         if identity not in self._existing and manifest.files and profile.trains_as_in_format_1:
             identity = self._in_format_1(settings, manifest) or identity
         if is_built_in(settings.env):

@@ -1,13 +1,16 @@
 """A run's stored controller."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lac_core.config.presets import is_onnx
+from lac_core.controllers.onnx_policy import OnnxPolicy, onnx_policy
 from lac_core.controllers.policy import Policy
 from lac_core.controllers.trained import trained_policy
 from lac_core.errors import StoreError, UsageError
@@ -18,11 +21,18 @@ from lac_core.plants.spaces import ActionBox, format_1_spaces, space_from_data
 from lac_core.store.arrays import load_arrays, save_arrays
 from lac_core.store.run import POLICY, Run, run_folders
 
+if TYPE_CHECKING:
+    from lac_core.plants.episodes import Controller
+
 _FORMAT = 2
 _REMEDY = "Delete it and run `lac resume`, which rewrites it from the checkpoint."
 
 
-def save_policy(folder: Path, policy: Policy) -> None:
+def save_policy(folder: Path, policy: "Controller") -> None:
+    """Any controller but a network is made anew from the run's settings, and leaves only a mark."""
+    if not isinstance(policy, Policy):
+        save_arrays(folder / POLICY, {}, {"format": _FORMAT, "built": True})
+        return
     arrays: dict[str, Floats] = {}
     data = {
         "format": _FORMAT,
@@ -35,24 +45,42 @@ def save_policy(folder: Path, policy: Policy) -> None:
     save_arrays(folder / POLICY, arrays, data)
 
 
-def load_policy(run_folder: str | os.PathLike[str]) -> Policy:
+def load_policy(run_folder: str | os.PathLike[str]) -> Policy | OnnxPolicy:
     """The run's latest controller: a callable from raw observations to deterministic actions.
 
-    It takes one observation or a batch, and returns NumPy arrays in environment units.
+    It takes one observation or a batch, and returns NumPy arrays in environment units. No code of
+    the run is executed, so MPC, PD and imported functions are refused.
     """
+    run = one_run(run_folder)
+    if policy := stored_network(run):
+        return policy
+    if not is_onnx(run.settings.get("controller", "")):
+        raise UsageError(
+            f"{run.name} is no network: its controller is code, which load_policy never runs. "
+            "`lac eval`, `audit`, `robust` and Replay take it."
+        )
+    with contextlib.closing(run.imported_scope()) as scope:
+        return onnx_policy(run.settings, run.plant, scope)
+
+
+def one_run(run_folder: str | os.PathLike[str]) -> Run:
     folders = list(run_folders(Path(run_folder)))
     if len(folders) != 1:
         example = f", such as {folders[0]}" if folders else ""
         raise UsageError(
             f"{os.fspath(run_folder)} holds {len(folders)} runs. Name one run's folder{example}."
         )
-    run = Run.open(folders[0])
+    return Run.open(folders[0])
+
+
+def stored_network(run: Run) -> Policy | None:
+    """None if the run's controller is of another kind."""
     if not (run.path / POLICY).exists():
         raise StoreError(f"{run.path} has no policy yet. One is stored with each checkpoint.")
     return read_policy(run.path / POLICY)
 
 
-def read_policy(file: Path) -> Policy:
+def read_policy(file: Path) -> Policy | None:
     arrays, data = load_arrays(file, _REMEDY)
     try:
         version = data.get("format", 1)
@@ -61,6 +89,8 @@ def read_policy(file: Path) -> Policy:
                 f"{file} has format version {version}, and this lac reads up to version "
                 f"{_FORMAT}. Upgrade lac to open it."
             )
+        if data.get("built"):
+            return None
         policy = _from_format_1(arrays, data) if version == 1 else _from_format_2(arrays, data)
         _check_sizes(policy)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError):

@@ -15,7 +15,7 @@ import tomli
 from lac_core.errors import StoreError, UsageError
 from lac_core.plants.profile import PlantProfile
 from lac_core.plants.project.manifest import Manifest
-from lac_core.plants.project.scope import Scope
+from lac_core.plants.project.scope import NoScope, Scope
 from lac_core.plants.source import PlantSource
 from lac_core.store import format_1
 
@@ -47,6 +47,8 @@ class Run:
     plant: PlantProfile
     provenance: dict[str, Any]
     manifest: Manifest
+    #: The files of an imported controller.
+    imported: Manifest | None = None
     #: It comes from a plan, and not from its folder. Its manifest holds the files' contents.
     is_planned: bool = False
     format: int = FORMAT_VERSION
@@ -86,6 +88,7 @@ class Run:
                 PlantProfile.from_data(record["plant"]),
                 dict(record["provenance"]),
                 Manifest.from_data(record["manifest"]),
+                Manifest.from_data(record["imported"]) if "imported" in record else None,
                 format=record["format"],
             )
         except OSError as error:
@@ -110,6 +113,11 @@ class Run:
         return int(self.settings["epochs"] * self.settings["steps_per_epoch"])
 
     @property
+    def manifests(self) -> list[Manifest]:
+        """Of all the user's files that the run keeps."""
+        return [self.manifest, self.imported] if self.imported else [self.manifest]
+
+    @property
     def search(self) -> str:
         """The study of `lac tune` that made the run, if one did."""
         return self.experiment if re.search(r"-tune-[0-9a-f]{6}$", self.experiment) else ""
@@ -119,14 +127,22 @@ class Run:
 
         Only training may take in a file of the project that is newer than the run.
         """
-        manifest, as_of = self.manifest.verified(self.path), math.inf
+        scope = self._scope(self.manifest, takes_newer=to_train or self.format == 1)
         if self.format == 1:
             format_1.check_settings(
                 self.path / CONFIG, self.settings, self.manifest, self.condition
             )
-        elif not to_train and "created" in self.provenance:
+        return PlantSource.of(self.settings, scope)
+
+    def imported_scope(self) -> Scope:
+        """Holds the imported controller's files, if there are any. Refuses edited ones."""
+        return self._scope(self.imported, takes_newer=False) if self.imported else NoScope()
+
+    def _scope(self, manifest: Manifest, takes_newer: bool) -> Scope:
+        as_of = math.inf
+        if not takes_newer and "created" in self.provenance:
             as_of = datetime.fromisoformat(self.provenance["created"]).timestamp()
-        return PlantSource.of(self.settings, Scope(manifest, late=True, as_of=as_of))
+        return Scope(manifest.verified(self.path), late=True, as_of=as_of)
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.geometry import Size
 
-from lac_core.config.request import is_users_code
+from lac_core.config.request import users_code
 from lac_core.errors import UsageError
 from lac_core.evidence import results, tables
 from lac_core.evidence.results import Evidence
@@ -192,7 +192,7 @@ class EvidencePage(Page):
         hint = f"Enter starts it. Settings and options are optional: {_EXAMPLES[kind]}"
         if words == ["robust"]:
             hint += " --protocol FILE.toml"
-        if any(is_users_code(run.settings["env"]) for run in runs):
+        if any(users_code(run.settings) for run in runs):
             hint += "\nThis runs the plant's own code."
         heading = f"lac {' '.join(words)}, on {count(len(runs), 'run')}"
         if (typed := await self.app.push_screen_wait(Ask(heading, hint, _options))) is None:

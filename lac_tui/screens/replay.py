@@ -12,8 +12,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container, Vertical
 
-from lac_core.config.presets import short_env
-from lac_core.config.request import is_users_code
+from lac_core.config.request import users_code
 from lac_core.errors import RunError
 from lac_core.evidence.playback import Answer, Frame, Playback
 from lac_core.reports.groups import Group
@@ -97,9 +96,8 @@ class ReplayPage(Page):
     def _load(self, run: Run) -> None:
         self._close()
         self.run, self.frames, self._episode, self.paused = run, [], 1, False
-        env = run.settings["env"]
-        if is_users_code(env):
-            self._notice = plain(f"Playing runs the code of {short_env(env)}. Enter goes ahead.")
+        if code := " and ".join(users_code(run.settings)):
+            self._notice = plain(f"Playing runs the code of {code}. Enter goes ahead.")
         else:
             self.action_start()
         self.catch_up()

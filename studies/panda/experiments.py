@@ -9,18 +9,20 @@ import numpy as np
 
 import lac_core
 from lac_core.controllers.policy import Floats
-from lac_core.plants.episodes import Function
+from lac_core.evidence.rollout import rollout
+from lac_core.evidence.run_under_test import under_test
+from lac_core.plants.episodes import episode_seeds
 from lac_core.reports.statistics.curves import mean_band
 from lac_core.reports.statistics.summary import as_series
 from lac_core.reports.tables.formats import Row
 from lac_core.store.metrics import read_metrics
+from lac_core.store.run import Run
 from studies.bench import SEEDS, Bench, pick
 
 from . import design
-from .baseline import Gains, OperationalSpacePd
 from .design import BASELINE, EPISODES, METHODS, PLANAR, SEVEN_JOINTS, Task
 from .judge import MEASURES, judge
-from .tuning import chosen
+from .tuning import baseline_run, chosen
 
 _CONVERGENCE = (
     *("converged", "convergence_mean", "convergence_sd"),
@@ -35,7 +37,7 @@ def targets(bench: Bench) -> None:
         runs, seconds = bench.train_seeds(task.preset)
         names = {"task": task.name, "cpu_seconds": seconds}
         for run, row in zip(runs, judge(task, runs, **EPISODES), strict=True):
-            rows.append(names | row | chatter(task, run, lac_core.load_policy(run)))
+            rows.append(names | row | chatter(task, run))
     bench.save("targets", rows)
 
 
@@ -47,10 +49,8 @@ def comparison(bench: Bench) -> None:
             runs, seconds = bench.train_seeds(task.preset, **method.changes, **tuned)
             for name, rows in measure_learned(task, runs, seconds).items():
                 files[name] += [{"task": task.name, "method": method.name} | row for row in rows]
-        gains = Gains(**chosen(bench, BASELINE, design.BASELINE_GRID))
-        controller = OperationalSpacePd.for_run(runs[0], gains)
-        baseline = measure(task, runs[:1], controller=controller)
-        for name, rows in (baseline | {"chatter": [chatter(task, runs[0], controller)]}).items():
+        run = baseline_run(bench, task, chosen(bench, BASELINE, design.BASELINE_GRID))
+        for name, rows in (measure(task, [run]) | {"chatter": [chatter(task, run)]}).items():
             files[name] += [
                 {"task": task.name, "method": BASELINE} | row | {"seed": None} for row in rows
             ]
@@ -103,8 +103,7 @@ def measure_learned(
     return measure(task, runs) | {
         "training": [{"cpu_seconds": seconds} | pick(summary, *_CONVERGENCE)],
         "chatter": [
-            {"seed": seed} | chatter(task, run, lac_core.load_policy(run))
-            for seed, run in zip(SEEDS, runs, strict=True)
+            {"seed": seed} | chatter(task, run) for seed, run in zip(SEEDS, runs, strict=True)
         ],
         "curves": list(_curves(runs)),
         "audit": [pick(row, *_AUDITED) for row in audits],
@@ -124,17 +123,11 @@ def _curves(runs: Sequence[Path]) -> Iterator[Row]:
         yield dict(zip(columns, values, strict=True))
 
 
-def chatter(task: Task, run: Path, controller: Function) -> Row:
+def chatter(task: Task, run: Path) -> Row:
     """The RMS change of a commanded torque from step to step, in N m, over the task's window."""
-    commands: list[Floats] = []
-
-    def recording(observations: Floats) -> Floats:
-        commands.append(controller(observations))
-        return commands[-1]
-
-    # So few episodes are played side by side, which leaves one entry a step.
-    lac_core.evaluate(run, episodes=5, controller=recording)
-    changes = np.diff(commands[-task.window :], axis=0)
+    with under_test(Run.open(run)) as tested:
+        (trace,) = rollout(tested.setup, tested.controller, episode_seeds(0, 5), record=True)
+    changes = np.diff(trace.action[-task.window :], axis=0)
     return {"torque_change": float(np.sqrt(np.mean(np.square(changes))))}
 
 

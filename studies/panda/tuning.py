@@ -6,7 +6,6 @@ from pathlib import Path
 from lac_core.reports.tables.formats import Row
 from studies.bench import Bench, pick, where
 
-from .baseline import Gains, OperationalSpacePd
 from .design import (
     BASELINE,
     BASELINE_GRID,
@@ -14,6 +13,7 @@ from .design import (
     TUNING_EPISODES,
     TUNING_SEED,
     TUNING_TASK,
+    Task,
     points,
 )
 from .judge import judge
@@ -29,7 +29,7 @@ def tune(bench: Bench) -> None:
         for run, settings in zip(runs, points(method.grid), strict=True):
             (scores,) = judge(TUNING_TASK, [run], **TUNING_EPISODES)
             rows.append({"method": method.name} | scores | settings)
-    bench.save("tuning", [*rows, *_baseline_tries(runs[0])])
+    bench.save("tuning", [*rows, *_baseline_tries(bench)])
 
 
 def chosen(bench: Bench, method: str, settings: Iterable[str]) -> Row:
@@ -44,8 +44,13 @@ def chosen(bench: Bench, method: str, settings: Iterable[str]) -> Row:
     return pick(min(tries, key=lambda row: (row["violation_rate"], row[measure])), *settings)
 
 
-def _baseline_tries(run: Path) -> Iterator[Row]:
+def baseline_run(bench: Bench, task: Task, gains: Row) -> Path:
+    pd_gains = [gains[name] for name in BASELINE_GRID]
+    return bench.train(task.preset, seeds=1, epochs=1, algo="pd", pd_gains=pd_gains)[0]
+
+
+def _baseline_tries(bench: Bench) -> Iterator[Row]:
     for gains in points(BASELINE_GRID):
-        controller = OperationalSpacePd.for_run(run, Gains(**gains))
-        (scores,) = judge(TUNING_TASK, [run], controller=controller, **TUNING_EPISODES)
+        run = baseline_run(bench, TUNING_TASK, gains)
+        (scores,) = judge(TUNING_TASK, [run], **TUNING_EPISODES)
         yield {"method": BASELINE} | scores | {"seed": None} | gains

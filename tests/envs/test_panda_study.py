@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import lac_envs  # noqa: F401
+from lac_core.controllers.panda_pd import Gains, OperationalSpacePd
 from studies.bench import SEEDS, Bench, where
 from studies.panda import design, experiments, figures, tables, tuning
-from studies.panda.baseline import Gains, OperationalSpacePd
 from studies.panda.judge import judge
 
 REACH = design.PLANAR[0]
@@ -31,7 +31,7 @@ def test_the_baseline_solves_each_task_within_the_limits(env_id, planar):
     observation, info = env.reset(seed=3)
     assert info["distance"] > 0.005
     for _ in range(150):
-        (action,) = controller(observation[None])
+        (action,) = controller.act(observation[None])
         assert (np.abs(action) <= env.action_space.high * (1 + 1e-6)).all()
         observation, *_, info = env.step(action)
     assert info["distance"] < 1e-4 and info["limit_violations"] == 0

@@ -229,12 +229,15 @@ class Equations:
             entries += [np.cos(value), np.sin(value)] if name in angles else [value]
         return vector(entries)
 
-    def plain_tracked(self, x: Any, t: Any) -> tuple[Any, Any]:
+    def tracked_indices(self, t: Any) -> list[int]:
         """Of the states that follow the reference, or else have a weight, or else of all."""
-        references, goals = self.references(t), self._goals(t)
+        references = self.references(t)
         following = [index for index, state in enumerate(self.states) if state.name in references]
         weighted = [index for index, state in enumerate(self.states) if state.weight]
-        chosen = following or weighted or range(len(self.states))
+        return following or weighted or list(range(len(self.states)))
+
+    def plain_tracked(self, x: Any, t: Any) -> tuple[Any, Any]:
+        goals, chosen = self._goals(t), self.tracked_indices(t)
         return [goals[index] for index in chosen], [x[index] for index in chosen]
 
     def observe(self, x: Any, t: Any) -> Any:

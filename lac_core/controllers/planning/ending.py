@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_discrete_are
 
+from lac_core.controllers.riccati import riccati
 from lac_envs import Model, ModelError
 from lac_envs.conventions import Float64
 from lac_envs.modelling.trim import usual_sizes
@@ -52,7 +52,7 @@ def cost_to_go(model: Model) -> CostToGo | None:
     # the usual errors from saturating it.
     is_free = np.array([not entry.weight for entry in model.inputs])
     prices = [0.0, *usual_cost * np.logspace(-8, 0, 17)] if is_free.any() else [0.0]
-    designs = [_lqr(a, b, weights, price * np.diag(is_free)) for price in prices]
+    designs = [riccati(a, b, weights, price * is_free) for price in prices]
     solved = [design for design in designs if design is not None]
     if not solved:
         return None
@@ -61,19 +61,6 @@ def cost_to_go(model: Model) -> CostToGo | None:
     p, k = next(pair for pair, effort in zip(solved, efforts, strict=True) if effort <= bearable)
     p, k = p / np.outer(size[:n], size[:n]), k * size[n:, None] / size[:n]
     return CostToGo(state, action, p, k, linear.A - linear.B @ k)
-
-
-def _lqr(
-    a: Float64, b: Float64, weights: Float64, price: Float64
-) -> tuple[Float64, Float64] | None:
-    n = len(a)
-    q, cross, r = weights[:n, :n], weights[:n, n:], weights[n:, n:] + price
-    try:
-        p = solve_discrete_are(a, b, q, r, s=cross)
-        k = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a + cross.T)
-    except ValueError:
-        return None
-    return (p, k) if np.linalg.eigvalsh(p).min() > -1e-9 * np.abs(p).max() else None
 
 
 def default_horizon(model: Model, ending: CostToGo | None) -> int:

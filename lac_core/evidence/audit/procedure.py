@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from lac_core.config.schema import validate
-from lac_core.controllers.policy import Floats
+from lac_core.controllers.policy import Floats, Policy
 from lac_core.evidence.audit import verdict
 from lac_core.evidence.audit.decay import Decay, Descent
 from lac_core.evidence.audit.recovery import RECOVERS, recovery_map
@@ -27,14 +27,16 @@ EPISODES_IF_BATCHED, EPISODES = 1000, 300
 
 
 def audit_run(tested: RunUnderTest, claim: Claim) -> Findings:
-    settings, policy = validate(tested.run.settings), tested.policy
-    episodes = claim.episodes or (EPISODES_IF_BATCHED if tested.run.plant.batched else EPISODES)
+    settings, controller = validate(tested.run.settings), tested.controller
+    is_quick = tested.run.plant.batched and isinstance(controller, Policy)
+    episodes = claim.episodes or (EPISODES_IF_BATCHED if is_quick else EPISODES)
     (setup,) = tested.setups([claim], episodes)
     scores, decay = Scores(setup, claim), Decay(claim, settings.cost_offset, tested.setup.horizon)
     descent = None
-    if policy.has_lyapunov:
-        descent = Descent(policy.lyapunov_of_rows, partial(training_cost, settings=settings))
-    for trace in rollout(setup, policy, episode_seeds(claim.seed, episodes), record=bool(descent)):
+    if tested.lyapunov:
+        descent = Descent(tested.lyapunov, partial(training_cost, settings=settings))
+    seeds = episode_seeds(claim.seed, episodes)
+    for trace in rollout(setup, controller, seeds, record=bool(descent)):
         scores.add(trace)
         decay.add(trace)
         if descent:
@@ -43,7 +45,9 @@ def audit_run(tested: RunUnderTest, claim: Claim) -> Findings:
     reasons = [verdict.on_failures(int(scores["failed"].sum()), episodes, claim)]
     reasons += verdict.on_decay(decay, claim)
     if descent:
-        reasons += verdict.on_margin(descent.margin(claim.confidence), settings.alpha3)
+        reasons += verdict.on_margin(
+            descent.margin(claim.confidence), tested.run.settings.get("alpha3", 0)
+        )
     limit = decay.limit - settings.cost_offset
     reason, equilibrium, details = _linearise(tested, setup, claim, limit)
     reasons.append(reason)
@@ -84,19 +88,18 @@ def _linearise(
     tested: RunUnderTest, setup: PlantSetup, claim: Claim, limit: float
 ) -> tuple[Reason, Equilibrium | None, dict[str, Any]]:
     def precisely(obs: Floats) -> Floats:
-        return tested.policy.act(obs.astype(float))
+        tested.controller.reset(len(obs))
+        return tested.controller.act(obs.astype(float))
 
     with setup.single() as envs:
         try:
-            plant = Dynamics(envs, setup, tested.policy)
+            plant = Dynamics(envs, setup, tested.controller)
         except NotLinearisableError as why:
             return Reason(Bearing.NOTE, f"The plant is not linearised: {why}."), None, {}
         details = {}
         if found := find_equilibrium(plant, precisely):
-            details = {
-                "equilibrium": found.as_data(plant.size),
-                "recovery": recovery_map(setup, plant, tested.policy, found.point, claim, limit),
-            }
+            recovery = recovery_map(setup, plant, tested.controller, found.point, claim, limit)
+            details = {"equilibrium": found.as_data(plant.size), "recovery": recovery}
     return verdict.on_equilibrium(found), found, details
 
 

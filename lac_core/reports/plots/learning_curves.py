@@ -8,7 +8,7 @@ from lac_core.errors import UsageError, suggest
 from lac_core.reports.plots.charts import Lines, Scale, value_range
 from lac_core.reports.plots.terminal_plot import Curve
 from lac_core.reports.statistics.curves import mean_band
-from lac_core.reports.statistics.summary import Result, named_conditions, read_results
+from lac_core.reports.statistics.summary import Result, curve_of, named_conditions, read_results
 from lac_core.reports.tables.formats import Row
 from lac_core.store.metrics import read_metrics
 from lac_core.store.run import Run
@@ -85,7 +85,7 @@ def _curves(
         for seeds in [[result] for result in group] if per_seed else [group]:
             # A failed run's curve ends for a reason, and would bend the mean where it does.
             drawn = [r for r in seeds if r.state and (per_seed or r.state is not State.FAILED)]
-            band = mean_band([result.series[metric] for result in drawn], smooth)
+            band = mean_band([curve_of(result, metric) for result in drawn], smooth)
             if (known := np.isfinite(band.mean)).any():
                 steps = band.x[known] * group[0].run.settings["steps_per_epoch"]
                 # What is never negative gets no negative bound.

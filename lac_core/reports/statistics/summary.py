@@ -57,6 +57,14 @@ def read_results(
     return results, notes
 
 
+def curve_of(result: Result, metric: str) -> Series:
+    """To draw. A controller that is not trained has one level, from the first epoch to the last."""
+    series = result.series[metric]
+    if traits(result.run.settings["algo"]).trains or np.isnan(series).all():
+        return series
+    return np.full(len(series), np.nanmean(series))
+
+
 def as_series(rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> dict[str, Series]:
     """Columns of metrics, with NaN wherever a row holds no number."""
     return {name: _numbers([row.get(name) for row in rows]) for name in names}
@@ -116,7 +124,8 @@ def condition_statistics(
     done = [{**absent, **result.series} for result in results if result.state is State.DONE]
     failed = sum(result.state is State.FAILED for result in results)
     costs = [series["test_cost"] for series in done]
-    lambdas = [s["lambda"] for s in done if traits(results[0].run.settings["algo"]).has_multiplier]
+    algorithm = traits(results[0].run.settings["algo"])
+    lambdas = [series["lambda"] for series in done if algorithm.has_multiplier]
     failures = [np.nansum(series["test_failures"][-window:]) for series in done]
     charged = spread([_charged_cost(series, window) for series in done])
     # A controller that fails has not settled on anything, however steady its cost.
@@ -131,7 +140,7 @@ def condition_statistics(
         "test_count": int(tests * results[0].run.settings.get("test_episodes", 0)),
         "charged_mean": charged.mean,
         "charged_sd": charged.sd if np.isfinite(charged.sd or 0) else None,
-        **_convergence("", costs, sound, window, convergence_epoch),
+        **_convergence("", costs if algorithm.trains else [], sound, window, convergence_epoch),
         **_final("lambda", lambdas, lambda_window),
         **_convergence("lambda_", lambdas, sound, lambda_window, lambda_convergence_epoch),
     }

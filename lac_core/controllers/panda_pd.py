@@ -1,14 +1,11 @@
-"""The classical baseline: operational-space PD control (Khatib 1987) on the nominal model."""
+"""The Panda's baseline: operational-space PD control (Khatib 1987) on the nominal model."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lac_core.plants.make import make_env
-from lac_core.store.run import Run
 from lac_envs.conventions import Float64
 from lac_envs.mujoco.panda.env import PandaEnv
 from lac_envs.simulator import mujoco
@@ -36,17 +33,15 @@ class OperationalSpacePd:
         self._panda, self._gains = panda, gains
         self._bound = panda.plant.torque_share * panda.joints.max_torque
 
-    @classmethod
-    def for_run(cls, run: Path, gains: Gains) -> Self:
-        """Like the run's policy, it knows only the plant of training."""
-        panda = make_env(Run.open(run).source()).unwrapped
-        assert isinstance(panda, PandaEnv)
-        return cls(panda, gains)
+    def reset(self, episodes: int) -> None:
+        """It remembers nothing."""
 
-    def __call__(self, observations: NDArray[np.floating[Any]]) -> Float64:
+    def act(
+        self, obs: NDArray[np.floating[Any]], running: NDArray[np.bool_] | None = None
+    ) -> Float64:
         joints, axes = len(self._bound), len(self._panda.centre)
         ends = np.cumsum([joints] * 3 + [axes] * 4)
-        angles, speeds, _, error, error_rate, _, _, feedforward = np.split(observations, ends, 1)
+        angles, speeds, _, error, error_rate, _, _, feedforward = np.split(obs, ends, 1)
         mass, jacobian, drift, bias = self._dynamics(angles, speeds)
 
         wanted = self._tip_acceleration(error, error_rate) - drift
@@ -74,11 +69,13 @@ class OperationalSpacePd:
         arm, axes = self._panda.arm, self._panda.axes
         model, data, tip = arm.model, arm.data, arm.model.body("tip").id
         rows, turning = [], np.zeros_like(arm.jacobian)
-        for arm.position[:], arm.velocity[:] in zip(angles, speeds, strict=True):
+        for position, velocity in zip(angles, speeds, strict=True):
+            arm.position[:], arm.velocity[:] = position, velocity
             mujoco.mj_forward(model, data)
             mujoco.mj_jacBody(model, data, arm.jacobian, None, tip)
             mujoco.mj_jacDot(model, data, turning, None, arm.tip, tip)
-            mujoco.mj_fullM(model, data, mass := np.zeros((model.nv, model.nv)))
+            mass = np.zeros((model.nv, model.nv))
+            mujoco.mj_fullM(model, data, mass)
             bias = data.qfrc_bias - data.qfrc_gravcomp - data.qfrc_damper
             rows.append((mass, arm.jacobian[axes].copy(), turning[axes] @ arm.velocity, bias))
         return [np.array(column) for column in zip(*rows, strict=True)]
