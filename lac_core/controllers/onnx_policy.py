@@ -106,7 +106,8 @@ class _Runner:
         self._input, self._output = inputs[0], self._session.get_outputs()[0].name
         shape: list[Any] = self._input.shape
         #: The shape of one observation, and the size of a batch if that is fixed.
-        self._row, self._batch = (shape[1:], shape[0]) if len(shape) > 1 else (shape, 1)
+        self._row = shape[1:] or shape
+        self._batch: int | str | None = shape[0] if len(shape) > 1 else 1
         if not all(isinstance(size, int) for size in self._row):
             self._row = [obs_size]
         if np.prod(self._row) != obs_size:
