@@ -26,7 +26,7 @@ from lac_core.reports.tables.formats import Format, render
 from lac_core.store.files import Lock
 from lac_core.training import trainer
 from lac_core.training.accelerator import DeviceBursts
-from lac_core.training.collector import Collector
+from lac_core.training.collector import Sampler
 
 _GRN_ACTIONS = 3
 _METRICS = ("critic_loss", "actor_loss", "entropy", "beta", "lambda", "delta")
@@ -50,7 +50,8 @@ class Steady(Actor):
 
 
 def steady(self: trainer.Trainer) -> Actor:
-    return Steady(Normalise(self._scaling.offset, self._scaling.scale), (), self._into_box)
+    scaling = Normalise(self._scaling.offset, self._scaling.scale)
+    return Steady(scaling, (), self._into_box, _GRN_ACTIONS)
 
 
 def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -74,7 +75,7 @@ def measure(out: Path) -> Iterator[tuple[str, float]]:
         patch.object(trainer, "Bursts", Idle),
         patch.object(trainer.Trainer, "_actor", steady),
         patch.object(session, "_log_prints"),
-        patch.object(Collector, "step", timed("stepping", Collector.step)),
+        patch.object(Sampler, "step", timed("stepping", Sampler.step)),
         patch.object(Idle, "run", timed("preparing bursts", Idle.run)),
         patch.object(session, "save", timed("checkpoints", session.save)),
     ):

@@ -217,6 +217,10 @@ class Model(gymnasium.Env[Float32, Float32]):
         state, action = self._equations.trim
         return Trim(state.copy(), action.copy())
 
+    def cost_at(self, state: ArrayLike, action: ArrayLike, t: float = 0.0) -> float:
+        """Of a step that has reached `state` under `action`, whether or not `cost` takes `t`."""
+        return float(self._equations.cost(np.asarray(state), np.asarray(action), t))
+
     def graph(self) -> Graph:
         """The equations as an expression graph. Raises `TraceError` for a black box."""
         return self._stepper.graph

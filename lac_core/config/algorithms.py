@@ -21,6 +21,9 @@ class Traits(NamedTuple):
     actor_draws: int = 0
     #: It works on the plant's equations, which a black box does not show.
     needs_model: bool = False
+    #: Its actor is deterministic. It explores in many copies of the plant, and chooses its own
+    #: scaling of observations and costs.
+    chooses_view: bool = False
     #: Settings that no other algorithm uses.
     own_settings: tuple[str, ...] = ()
 
@@ -40,6 +43,13 @@ ALGORITHMS = {
     "lac": _LAC,
     "latc": _LAC._replace(critics=2),
     "sac": Traits(trains=True, critics=2, has_temperature=True, actor_draws=1),
+    "lac-log": Traits(
+        trains=True,
+        critics=1,
+        has_lyapunov=True,
+        chooses_view=True,
+        own_settings=("use_target", "target_obs", "target_action", "copies", "exploration", "hold"),
+    ),
     "lqr": Traits(has_lyapunov=True),
     "mpc": Traits(needs_model=True, own_settings=("mpc_horizon",)),
     "pd": Traits(own_settings=("pd_gains",)),

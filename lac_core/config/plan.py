@@ -1,7 +1,7 @@
 """From a preset, overrides, sweeps and seeds to the list of runs that they ask for."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -11,11 +11,22 @@ import tomli_w
 
 from lac_core.config import schema
 from lac_core.config.nesting import KEYWORD, merged, nested, plain
-from lac_core.config.presets import PATHS, Preset, anchored, load_preset, short_env, short_paths
+from lac_core.config.presets import (
+    ONLY_FOR,
+    PATHS,
+    Layers,
+    Preset,
+    anchored,
+    load_preset,
+    short_env,
+    short_paths,
+)
 from lac_core.config.schema import ENV_BOUND, Settings
 from lac_core.config.sweep import check_size, make_axes, points
 from lac_core.config.values import parse_seeds, parse_value
 from lac_core.errors import UsageError
+
+_THESIS_ALGORITHM = "lac"
 
 
 @dataclass(frozen=True)
@@ -54,17 +65,18 @@ def make_plan(
     check_size(axes, "runs", repeats=len(cases) * len(seed_list))
 
     notes: dict[str, None] = {}
-    bases: dict[str, dict[str, Any]] = {}
-    for case, layers in cases.items():
+    conditions: dict[str, Condition] = {}
+    own = [layer for layer in preset.layers if ONLY_FOR not in layer][-1]
+    idle = {*fixed, *axes, *(own if preset.file else ())}
+    for (case, layers), point in itertools.product(cases.items(), points(axes)):
+        layers, changes = (*preset.layers, *layers), fixed | point
+        changes = _algorithm_asked_for(layers, changes, notes) | changes
         try:
-            bases[case] = reduce(partial(_overlay, notes=notes), (*preset.layers, *layers), {})
+            base: dict[str, Any] = reduce(
+                partial(_overlay, notes=notes), _in_force(layers, changes), {}
+            )
         except UsageError as error:
             raise UsageError(f"{preset.file}: {error}") from None
-
-    conditions: dict[str, Condition] = {}
-    idle = {*fixed, *axes, *(preset.layers[-1] if preset.file else ())}
-    for (case, base), point in itertools.product(bases.items(), points(axes)):
-        changes = fixed | point
         settings = schema.validate(_overlay(base, changes, notes))
         idle &= settings.unused()
         # Conditions that differ only in an unused setting, such as SAC's α₃, are one.
@@ -88,6 +100,38 @@ def setting_value(key: str, value: Any) -> Any:
     if key in PATHS and isinstance(value, str | Path):
         return anchored(str(value), Path())
     return parse_value(key, value, kind) if isinstance(value, str) else plain(value)
+
+
+def _in_force(layers: Layers, changes: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Without those that are only for another algorithm."""
+    algo = _algorithm((*layers, changes))
+    for layer in layers:
+        if layer.get(ONLY_FOR, algo) == algo:
+            yield {key: value for key, value in layer.items() if key != ONLY_FOR}
+
+
+def _algorithm(layers: Sequence[Mapping[str, Any]]) -> str:
+    named = [layer["algo"] for layer in layers if "algo" in layer]
+    return str(named[-1]).strip().lower() if named else _THESIS_ALGORITHM
+
+
+def _algorithm_asked_for(
+    layers: Layers, changes: Mapping[str, Any], notes: dict[str, None]
+) -> dict[str, str]:
+    """A preset with a table for its own algorithm suits LAC too, and a sweep of α₃ asks for LAC."""
+    algo, asked = _algorithm(layers), set(changes)
+    for layer in reversed(layers):
+        if "algo" in asked or layer.get(ONLY_FOR) == algo:
+            break
+        asked |= set(layer)
+    if "algo" in asked or not any(layer.get(ONLY_FOR) == algo for layer in layers):
+        return {}
+    lacking = Settings().model_copy(update={"algo": algo}).unused()
+    if not (needed := sorted(asked & lacking - Settings(horizon="inf").unused())):
+        return {}
+    note = f"{algo} has no {', '.join(needed)}, so this trains algo={_THESIS_ALGORITHM}."
+    notes[f"{note} Set algo to choose for yourself."] = None
+    return {"algo": _THESIS_ALGORITHM}
 
 
 def _overlay(

@@ -12,6 +12,7 @@ import tomli
 import tomli_w
 
 import lac_presets
+from lac_core.config.algorithms import ALGORITHMS
 from lac_core.config.nesting import TOO_DEEP, dotted, plain
 from lac_core.config.values import parse_values
 from lac_core.errors import UsageError, suggest
@@ -23,7 +24,9 @@ _BUILT_IN = Path(lac_presets.__file__).parent
 _NOT_PRESETS = ("protocols", "spaces")
 #: Settings that may name a file of the user's.
 PATHS = ("env", "controller")
-_NOT_SETTINGS = ("description", "extends", "seeds", "sweep", "cases")
+_NOT_SETTINGS = ("description", "extends", "seeds", "sweep", "cases", "algos")
+#: The key of a layer that holds under one algorithm alone. Its value names that algorithm.
+ONLY_FOR = "only for"
 
 #: Settings, from the oldest ancestor on.
 Layers = tuple[dict[str, Any], ...]
@@ -205,7 +208,23 @@ def _inherit(
         cases[label] = case.layers
     description, seeds = str(document.get("description", "")), document.get("seeds", seeds)
     sweep = left_open(sweep) | dotted(own_sweep)
-    return Preset(name, description, (*layers, own), seeds, sweep, cases, file)
+    layers += [own, *_for_algorithms(document.get("algos", {}), file, load)]
+    return Preset(name, description, tuple(layers), seeds, sweep, cases, file)
+
+
+def _for_algorithms(tables: Any, file: Path | None, load: Callable[[str], Preset]) -> Layers:
+    """The layers of each [algos.NAME], which may extend other presets."""
+    if not isinstance(tables, dict) or not all(isinstance(each, dict) for each in tables.values()):
+        raise UsageError(f"{file}: write each of algos as a table: [algos.sac], then tau = 0.05.")
+    if unknown := tables.keys() - ALGORITHMS.keys():
+        name = min(unknown)
+        raise UsageError(f"{file}: algos.{name} names no algorithm.{suggest(name, ALGORITHMS)}")
+    return tuple(
+        {key: value for key, value in layer.items() if key != "algo"} | {ONLY_FOR: algo}
+        for algo, table in tables.items()
+        for layer in _inherit(algo, table, file, load).layers
+        if layer.get(ONLY_FOR, algo) == algo
+    )
 
 
 def split_plant_file(env: str) -> tuple[Path, str] | None:

@@ -31,6 +31,10 @@ Positive = Annotated[float, Field(gt=0)]
 
 _OF_ONE_ALGORITHM = frozenset(name for each in ALGORITHMS.values() for name in each.own_settings)
 _OF_LAC_ALONE = ("alpha3", "lambda0", "lr_lambda", "actor_states")
+_OF_A_GIVEN_VIEW = frozenset(
+    {"horizon", "after_failure", "obs_scaling", "obs_offset", "obs_scale", "critic_actions"}
+    | {"huber", "lr_beta", "beta0", "target_entropy"}
+)
 
 
 def _setting(default: Any, text: str, **limits: Any) -> Any:
@@ -42,10 +46,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    algo: Literal["lac", "latc", "sac", "lqr", "mpc", "pd", "imported"] = _setting(
+    algo: Literal["lac", "latc", "sac", "lac-log", "lqr", "mpc", "pd", "imported"] = _setting(
         "lac",
-        "Lyapunov Actor-Critic, its twin-critic variant, or Soft Actor-Critic; or a controller "
-        "that is not trained: LQR, MPC, the Panda's PD, or your own.",
+        "Lyapunov Actor-Critic, its twin-critic variant, Soft Actor-Critic, or LAC with relative "
+        "errors; or a controller that is not trained: LQR, MPC, the Panda's PD, or your own.",
     )
     env: str = _setting("", "A Gymnasium id, module:id, or path/to/plant.py:ClassName.")
     epochs: int = _setting(49, "Length of training, in epochs.", ge=1, le=100_000)
@@ -55,7 +59,9 @@ class Settings(BaseModel):
     horizon: Annotated[int, Field(ge=1, le=1000)] | Literal["inf"] = _setting(
         5, "Number of costs that the critic learns to sum, or inf for a discounted sum."
     )
-    gamma: float = _setting(0.995, "Discount of the infinite horizon.", ge=0, le=1)
+    gamma: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = _setting(
+        0.995, "Discount of the infinite horizon, for each step; auto suits it to an episode."
+    )
     after_failure: Literal["nothing", "worst"] = _setting(
         "nothing",
         "What the infinite horizon counts after a failure. With worst it is the dearest surviving "
@@ -143,6 +149,26 @@ class Settings(BaseModel):
         "auto", "Entropy that β steers towards; auto is −(action dimension)."
     )
 
+    target_obs: tuple[float, ...] = _setting(
+        (), "The observation at which the plant should rest. A Model knows its own."
+    )
+    target_action: tuple[float, ...] = _setting((), "The action that holds it at target_obs.")
+    use_target: bool = _setting(
+        True, "Build the target into lac-log's networks, so that it parks there and L is 0 there."
+    )
+    copies: int = _setting(
+        16,
+        "Copies of the plant that lac-log explores at once; one if they share state.",
+        ge=1,
+        le=256,
+    )
+    exploration: float = _setting(1.0, "Multiplies the noise on lac-log's actions.", gt=0, le=10)
+    hold: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = _setting(
+        "auto",
+        "The plant's steps that lac-log learns from as one, and counts as one; auto takes more "
+        "than 1 if an episode has over 400.",
+    )
+
     mpc_horizon: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = _setting(
         "auto", "Steps that MPC plans ahead; auto takes 20 to 50, to suit the model."
     )
@@ -186,8 +212,13 @@ class Settings(BaseModel):
                 f"Nothing would be learned: training ends at step {self.total_steps}, before "
                 f"update_after = {self.update_after}. Raise epochs or lower update_after."
             )
+        if "target_obs" not in self.unused() and bool(self.target_obs) != bool(self.target_action):
+            raise UsageError(
+                "A target needs both target_obs and target_action, the action that holds the "
+                "plant there. If you do not know that action, give neither."
+            )
         for name in ("update_after", "buffer_size"):
-            if self.horizon != "inf" and getattr(self, name) < self.horizon:
+            if not self.is_discounted and getattr(self, name) < self.horizon:
                 raise UsageError(
                     f"{name} = {getattr(self, name)} is less than horizon = {self.horizon}, so "
                     f"no target would be known in time. Raise {name}."
@@ -198,6 +229,11 @@ class Settings(BaseModel):
     def total_steps(self) -> int:
         return self.epochs * self.steps_per_epoch
 
+    @property
+    def is_discounted(self) -> bool:
+        """The critic learns the infinite horizon."""
+        return self.horizon == "inf" or traits(self.algo).chooses_view
+
     def unused(self) -> set[str]:
         """Settings that have no effect on this condition."""
         own = traits(self.algo)
@@ -206,7 +242,11 @@ class Settings(BaseModel):
         names = set(_OF_ONE_ALGORITHM) - set(own.own_settings)
         if not own.has_multiplier:
             names |= set(_OF_LAC_ALONE)
-        if self.horizon != "inf":
+        if own.chooses_view:
+            names |= _OF_A_GIVEN_VIEW
+        if not self.use_target:
+            names |= {"target_obs", "target_action"}
+        if not self.is_discounted:
             names |= {"gamma", "tau", "after_failure"}
         if self.obs_scaling == "running":
             names |= {"obs_offset", "obs_scale"}
@@ -233,6 +273,7 @@ PER_MEMBER = frozenset(
 ENV_BOUND = frozenset(
     {"env_kwargs", "max_episode_steps", "reward_is_cost", "cost_offset", "cost_scale"}
     | {"obs_offset", "obs_scale", "target_entropy", "train_episode_steps", "termination"}
+    | {"target_obs", "target_action"}
 )
 
 _SCHEMAS = Settings.model_json_schema()["properties"]

@@ -12,6 +12,28 @@ from lac_core.networks.layers import Dense, dense_layers
 FLOAT_BYTES = 4
 _LONGEST_GRAPH = 200
 _LAST_EPOCHS = 10
+#: `hold=auto` divides an episode into at most so many transitions, of at most so many steps.
+_MOST_TRANSITIONS, _LONGEST_HOLD = 400, 10
+
+
+def plant_copies(settings: Settings, shares_state: bool) -> int:
+    """That one member trains in. An instance that shares state takes a process."""
+    return settings.copies if traits(settings.algo).chooses_view and not shares_state else 1
+
+
+def held_steps(settings: Settings, episode_steps: int) -> int:
+    """The plant's steps in one transition."""
+    if not traits(settings.algo).chooses_view:
+        return 1
+    if settings.hold == "auto":
+        return min(math.ceil(episode_steps / _MOST_TRANSITIONS), _LONGEST_HOLD)
+    return settings.hold
+
+
+def discount(settings: Settings, episode_steps: int) -> float:
+    """γ of one transition. With auto, a cost counts 1 ÷ e times as much for each episode ahead."""
+    gamma = math.exp(-1 / episode_steps) if settings.gamma == "auto" else settings.gamma
+    return gamma ** held_steps(settings, episode_steps)
 
 
 def bursts_by(settings: Settings, steps: int) -> int:
@@ -40,7 +62,7 @@ def rate_factor(settings: Settings, steps: int) -> float:
     last = first + (bursts_by(settings, settings.total_steps) - 1) * settings.update_every
     if settings.lr_decay == "epoch":
         first, steps, last = (_epoch_of(settings, step) for step in (first, steps, last))
-    progress = (steps - first) / max(1, last - first)
+    progress = min(1, (steps - first) / max(1, last - first))
     return 1 - progress * (1 - settings.lr_final_ratio)
 
 
@@ -62,9 +84,9 @@ class Workload:
         actor, critic = _weights(self._actor), _weights(self._critic)
         # The actor's step crosses the critic forward, and back as far as the action.
         cross_critic = 2 * critic - self.obs_size * self._critic[0].outputs
-        products = self._traits.actor_draws * _training_products(self._actor)
+        products = max(1, self._traits.actor_draws) * _training_products(self._actor)
         products += self._traits.critics * (_training_products(self._critic) + cross_critic)
-        if self.settings.horizon == "inf":
+        if self.settings.is_discounted:
             products += actor + self._traits.critics * critic
         return 2 * self.settings.batch_size * products
 
@@ -105,7 +127,7 @@ class Workload:
     @property
     def finished_bytes(self) -> int:
         """Disk that the run keeps: checkpoint, policy, metrics, and the replay if asked for."""
-        copies = 5 if self.settings.horizon == "inf" else 4
+        copies = 5 if self.settings.is_discounted else 4
         replay = self.replay_bytes if self.settings.keep_buffer else 0
         return FLOAT_BYTES * copies * self._parameters + 600 * self.settings.epochs + replay
 

@@ -16,14 +16,19 @@ def trained_policy(
     *,
     critics_see_env_units: bool,
 ) -> Policy:
-    """The actor gives μ, then log σ. Each critic gives L of the scaled observation and action."""
-    *hidden, heads = actor
-    assert isinstance(heads, Dense)
-    mu = Dense(heads.weights[:, : actions.size].copy(), heads.biases[: actions.size].copy())
-    unit_action = (*hidden, mu, Tanh())
+    """The actor gives μ first. Each critic gives L of the scaled observation and the action."""
+    unit_action = (*_mean(actor, actions.size), Tanh())
     action = (*unit_action, *into_box(*actions.limits()))
     if not critics:
         return Policy((scaling, *action), observations, actions)
     obs_and_action = Join(((), action if critics_see_env_units else unit_action))
     lyapunov = (scaling, obs_and_action, Largest(tuple(critics)))
     return Policy((scaling, *action), observations, actions, lyapunov)
+
+
+def _mean(actor: Network, size: int) -> Network:
+    """A Gaussian actor's last layer gives log σ too."""
+    *hidden, heads = actor
+    if not isinstance(heads, Dense):
+        return actor
+    return *hidden, Dense(heads.weights[:, :size].copy(), heads.biases[:size].copy())

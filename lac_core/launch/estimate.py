@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from lac_core.config.algorithms import traits
 from lac_core.config.schema import validate
-from lac_core.config.workload import Workload, tested_epochs, updates_by
+from lac_core.config.workload import Workload, held_steps, plant_copies, tested_epochs, updates_by
 from lac_core.errors import UsageError
 from lac_core.launch.calibrate import Speed, machine_speed
 from lac_core.launch.cores import allowed_cores
@@ -35,7 +35,8 @@ def _workload(run: Run) -> Workload:
 
 
 def _member_bytes(run: Run) -> int:
-    instances = 0 if run.plant.batched else 1 + run.settings["test_episodes"]
+    copies = plant_copies(validate(run.settings), run.plant.shares_state)
+    instances = 0 if run.plant.batched else copies + run.settings["test_episodes"]
     return int(_workload(run).memory_bytes + instances * run.plant.instance_bytes)
 
 
@@ -180,6 +181,8 @@ def _wall_seconds(runs: Sequence[Run], jobs: int, speed: Speed) -> float:
         trained_steps = settings.total_steps if traits(settings.algo).trains else 0
         updates, tests = updates_by(settings, trained_steps), len(tested_epochs(settings))
         test_steps = tests * min(plant.episode_steps, 1000)
+        trained_steps *= held_steps(settings, plant.horizon)
+        trained_steps //= plant_copies(settings, plant.shares_state) if plant.batched else 1
         steps = trained_steps + test_steps * (1 if plant.batched else settings.test_episodes)
         own = updates * speed.member(sizes.update_flops)
         shared = updates * speed.group

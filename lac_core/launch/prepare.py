@@ -107,4 +107,20 @@ def _usable(report: PlantReport, settings: Settings, notes: dict[str, None]) -> 
                 f"{name} has {size} numbers, and {env} observes {report.profile.obs_size}. "
                 "Give one for each, or set obs_scaling=running."
             )
+    if "target_obs" not in settings.unused() and settings.target_obs:
+        _check_target(settings, report.profile)
     return report.profile
+
+
+def _check_target(settings: Settings, plant: PlantProfile) -> None:
+    env = short_env(settings.env)
+    for name, wanted in (("target_obs", plant.obs_size), ("target_action", plant.action_size)):
+        if (size := len(getattr(settings, name))) != wanted:
+            raise UsageError(f"{name} has {size} numbers, and {env} needs {wanted}.")
+    for value, low, high in zip(settings.target_action, *plant.actions.limits(), strict=True):
+        # A limit may have been rounded to float32.
+        if abs(value - min(max(value, low), high)) > 1e-6 * (high - low):
+            raise UsageError(
+                f"target_action holds {value:g}, and that action of {env} goes from {low:g} to "
+                f"{high:g}. Give it in the plant's own units."
+            )

@@ -18,15 +18,16 @@ class Actor:
     network: Network
     #: From [−1, 1] to the plant's units.
     into_box: Network
+    action_size: int
 
     def heads(self, scaled: Floats) -> Floats:
-        """μ, then log σ."""
+        """μ, then log σ unless the actor is deterministic."""
         return evaluate(self.network, scaled)
 
     def unit_action(self, obs: Floats, noise: Floats | None = None) -> Floats:
         """The action in [−1, 1]: tanh μ, or tanh(μ + σ · noise)."""
         heads = self.heads(evaluate((self.scaling,), obs))
-        size = heads.shape[-1] // 2
+        size = self.action_size
         mu, log_sigma = heads[..., :size], heads[..., size:]
         if noise is None:
             return np.tanh(mu)

@@ -6,12 +6,9 @@ A quantity of the transitions is [member, 1, sample], and one of the batch [memb
 import torch
 from torch import Tensor
 
-from lac_core.learners.learner import ActorLoss, Batch, Learner
-
-
-def mean(values: Tensor) -> Tensor:
-    """Over each member's batch."""
-    return values.mean(2, keepdim=True)
+from lac_core.learners.learner import Batch, Learner, mean
+from lac_core.learners.log_lac import LogLac
+from lac_core.learners.soft import ActorLoss, SoftLearner
 
 
 def worst(values: Tensor) -> Tensor:
@@ -19,7 +16,7 @@ def worst(values: Tensor) -> Tensor:
     return values if values.shape[1] == 1 else values.amax(1, keepdim=True)
 
 
-class Lac(Learner):
+class Lac(SoftLearner):
     """Lyapunov Actor-Critic (Han et al. 2020). With two critics it is LATC."""
 
     def future(self, batch: Batch, beta: Tensor) -> Tensor:
@@ -50,7 +47,7 @@ class Lac(Learner):
         return ActorLoss(loss, log_pi, {"lambda": multiplier, "delta": delta.detach()})
 
 
-class Sac(Learner):
+class Sac(SoftLearner):
     """Soft Actor-Critic (Haarnoja et al. 2018), with twin critics of cost."""
 
     def future(self, batch: Batch, beta: Tensor) -> Tensor:
@@ -65,4 +62,4 @@ class Sac(Learner):
         return ActorLoss(mean(q) + beta * log_pi, log_pi, {})
 
 
-LEARNERS: dict[str, type[Learner]] = {"lac": Lac, "latc": Lac, "sac": Sac}
+LEARNERS: dict[str, type[Learner]] = {"lac": Lac, "latc": Lac, "sac": Sac, "lac-log": LogLac}

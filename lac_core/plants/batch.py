@@ -47,10 +47,16 @@ def cost_of(reward: Any, source: PlantSource) -> Any:
     return reward if source.reward_is_cost else 0.0 - reward
 
 
-def steps_in_batches(env: Env) -> bool:
-    """A Model does, unless the user's own wrapper or `step` changes what a step is."""
+def bare(env: Env) -> Env:
+    """Without the wrappers that Gymnasium puts on every registered environment."""
     while isinstance(env, TimeLimit | OrderEnforcing):
         env = env.env
+    return env
+
+
+def steps_in_batches(env: Env) -> bool:
+    """A Model does, unless the user's own wrapper or `step` changes what a step is."""
+    env = bare(env)
     return isinstance(env, Model) and env.batchable
 
 
@@ -70,7 +76,7 @@ class EnvBatch:
     ) -> None:
         self.size, self.obs_size = size, profile.obs_size
         self.faults: dict[int, Fault] = {}
-        self._source, self._endings, self._episode_steps = source, profile.endings, episode_steps
+        self._source, self._endings, self.episode_steps = source, profile.endings, episode_steps
         self._steps = np.zeros(size, np.int64)
         self.instances = [open_instance(source, profile.shares_state)]
         #: Each slot's latest info. Empty if the slots are `plants`, which step as one array.
@@ -140,7 +146,7 @@ class EnvBatch:
         for slot, error in self.plants.errors.items():
             if active[slot]:
                 self._raised(slot, "step", error)
-        truncated, usual = self._steps >= self._episode_steps, self._endings.usual
+        truncated, usual = self._steps >= self.episode_steps, self._endings.usual
         if usual == "time_limit":
             terminated, truncated = np.zeros_like(terminated), truncated | terminated
         failed = terminated if usual == "failure" else np.zeros_like(terminated)
@@ -150,7 +156,7 @@ class EnvBatch:
     def _step_each(self, actions: Floats, active: Flags) -> Step:
         obs, reward = np.zeros((self.size, self.obs_size), np.float32), np.zeros(self.size)
         terminated, failed = np.zeros((2, self.size), np.bool_)
-        truncated = self._steps >= self._episode_steps
+        truncated = self._steps >= self.episode_steps
         for slot in np.flatnonzero(active).tolist():
             try:
                 result = self.instances[slot].step(actions[slot])

@@ -207,7 +207,9 @@ def negative_cost_remedy(source: PlantSource) -> str:
         if source.reward_is_cost
         else "If it returns a cost in the reward slot, set reward_is_cost=true."
     )
-    return f"LAC needs cost ≥ 0. {slot} Otherwise lift the cost with cost_offset, or use algo=sac."
+    return (
+        f"LAC needs cost ≥ 0. {slot} Otherwise lift the cost with cost_offset, or use algo=lac-log."
+    )
 
 
 def _check_cost(walk: _Walk, source: PlantSource) -> Finding:

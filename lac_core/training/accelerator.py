@@ -17,7 +17,7 @@ from lac_core.training.bursts import Bursts
 class DeviceBursts(Bursts):
     """For a device with memory of its own. The host's replay stays, for checkpoints."""
 
-    _copied_steps = 0
+    _copied_steps = _copied_revisions = 0
 
     def _chunk(self, workload: Workload, members: int) -> int:
         return workload.graph_updates
@@ -36,6 +36,8 @@ class DeviceBursts(Bursts):
         replay, device = self._replay, self._learner.device
         self._offset.copy_(torch.from_numpy(self._scaling.offset))
         self._scale.copy_(torch.from_numpy(self._scaling.scale))
+        if self._copied_revisions != replay.revisions:
+            self._copied_steps, self._copied_revisions = 0, replay.revisions
         # The last rows that were copied have got their targets since.
         start = max(replay.oldest, self._copied_steps - replay.horizon)
         places = np.arange(start, replay.steps) % replay.capacity

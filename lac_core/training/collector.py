@@ -1,15 +1,14 @@
-"""Act in the training environments and fill the replay.
+"""Act in the training environments and fill the replay."""
 
-Every episode is reset with a seed of its own. So the state of any simulator is stored as the
-episode's number and its actions so far, and is restored by playing them again.
-"""
-
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from lac_core.config.algorithms import traits
 from lac_core.config.schema import Settings
+from lac_core.config.workload import plant_copies
 from lac_core.learners.actor import Actor
 from lac_core.networks.layers import Floats
 from lac_core.plants.batch import EnvBatch, Fault
@@ -17,12 +16,13 @@ from lac_core.plants.check import negative_cost_remedy
 from lac_core.plants.profile import PlantProfile
 from lac_core.plants.source import PlantSource
 from lac_core.training.active_members import ActiveMembers
+from lac_core.training.copies import Copies
 from lac_core.training.replay import Replay
 from lac_core.training.scaling import FailureCharge, training_cost
-from lac_core.training.streams import Purpose, episode_seed, generator
+from lac_core.training.streams import Purpose, generator
 
 
-class Collector:
+class Collector(ABC):
     def __init__(
         self,
         members: Sequence[Settings],
@@ -32,46 +32,79 @@ class Collector:
         replay: Replay,
         active_members: ActiveMembers,
     ) -> None:
-        self._settings = settings = members[0]
-        self._seeds, self._source = seeds, source
+        self._members, self._settings = members, members[0]
+        self._source, self._profile = source, profile
         self._replay, self._active_members = replay, active_members
-        count = len(seeds)
-        cut = settings.train_episode_steps
+        cut = self._settings.train_episode_steps
         limit = profile.episode_steps if cut == "auto" else min(cut, profile.episode_steps)
-        self.envs = EnvBatch(source, profile, limit, count)
+        slots = len(seeds) * plant_copies(self._settings, profile.shares_state)
+        self.copies = Copies(EnvBatch(source, profile, limit, slots), seeds, profile.action_size)
         self.rngs = [generator(seed, Purpose.EXPLORATION) for seed in seeds]
-        self.obs = np.zeros((count, profile.obs_size), np.float32)
-        #: Each member's episode number, and its actions in that episode.
-        self.episodes = [0] * count
-        self.actions: list[list[Floats]] = [[] for _ in seeds]
-        self._noise = np.zeros((count, 1, profile.action_size), np.float32)
-        self.failure_charge: FailureCharge | None = None
-        if settings.after_failure == "worst" and settings.horizon == "inf":
-            self.failure_charge = FailureCharge(members, profile.episode_steps)
+
+    @abstractmethod
+    def step(self, actor: Actor) -> Floats:
+        """Add transitions. Returns each member's sum of their steps' own costs."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, Floats]:
+        """Its state besides `copies` and `rngs`, with members on the first axis."""
 
     def begin(self, member: int) -> None:
-        """Reset a member's environment for its current episode."""
-        seed = episode_seed(self._seeds[member], Purpose.TRAINING_EPISODE, self.episodes[member])
-        self.obs[member] = self.envs.reset(member, seed)
-        self.actions[member] = []
+        for slot in self.copies.slots(member):
+            self.copies.begin(slot)
+
+    def resume(self) -> list[int]:
+        """Play the episodes again. Returns the members for which one did not repeat.
+
+        Such an episode counts as truncated, and a new one begins.
+        """
+        slots = self.copies.replay_episodes()
+        for slot in slots:
+            self._replay.cut_episode(slot // self.copies.each)
+            self._next_episode(slot)
+        return sorted({slot // self.copies.each for slot in slots})
+
+    def _next_episode(self, slot: int) -> None:
+        self.copies.next_episode(slot)
+        self._report_faults()
+
+    def _report_faults(self) -> None:
+        faults = self.copies.envs.faults
+        for slot in sorted(faults):
+            self._fail(slot // self.copies.each, faults.pop(slot))
+
+    def _fail(self, member: int, fault: Fault) -> None:
+        self._active_members.fail(member, f"At step {self._replay.steps:,}", fault)
+
+
+class Sampler(Collector):
+    """One copy for each member, under actions that are drawn from the actor's own distribution."""
+
+    @cached_property
+    def _failure_charge(self) -> FailureCharge | None:
+        if self._settings.after_failure == "worst" and self._settings.is_discounted:
+            return FailureCharge(self._members, self._profile.episode_steps)
+        return None
+
+    def arrays(self) -> dict[str, Floats]:
+        charge = self._failure_charge
+        return {"cost.worst": charge.worst[:, None]} if charge else {}
 
     def step(self, actor: Actor) -> Floats:
-        """Take one step with every member. Returns the environment's own costs."""
-        replay, active = self._replay, self._active_members.active
-        for rng, noise in zip(self.rngs, self._noise, strict=True):
-            rng.standard_normal(dtype=np.float32, out=noise)
-        unit_action = actor.unit_action(self.obs[:, None], self._noise)[:, 0]
-        action = actor.in_env_units(unit_action)
-        step = self.envs.step(action, active)
-        cost = training_cost(step.cost, self._settings)
+        replay, active, obs = self._replay, self._active_members.active, self.copies.obs
+        noise = np.empty((len(obs), 1, self._profile.action_size), np.float32)
+        for rng, own in zip(self.rngs, noise, strict=True):
+            rng.standard_normal(dtype=np.float32, out=own)
+        unit_action = actor.unit_action(obs[:, None], noise)[:, 0]
 
         rows = replay.next_rows()
-        rows[:, replay.obs], rows[:, replay.action] = self.obs, unit_action
+        rows[:, replay.obs], rows[:, replay.action] = obs, unit_action
+        step = self.copies.step(actor.in_env_units(unit_action), active)
+        cost = training_cost(step.cost, self._settings)
         rows[:, replay.cost], rows[:, replay.next_obs] = cost, step.obs
         rows[:, replay.terminated], rows[:, replay.ended] = step.terminated, step.ended
-        self.obs[:] = step.obs
-        if self.failure_charge:
-            rows[:, replay.cost] += self.failure_charge(cost, step.failed)
+        if self._failure_charge:
+            rows[:, replay.cost] += self._failure_charge(cost, step.failed)
 
         self._report_faults()
         for member, (value, ended) in enumerate(
@@ -79,7 +112,6 @@ class Collector:
         ):
             if not active[member]:
                 continue
-            self.actions[member].append(action[member])
             if value < 0 and traits(self._settings.algo).needs_nonnegative_cost:
                 remedy = negative_cost_remedy(self._source)
                 self._fail(
@@ -88,46 +120,3 @@ class Collector:
             elif ended:
                 self._next_episode(member)
         return step.cost
-
-    def resume(self) -> list[int]:
-        """Play each member's episode again. Returns those that did not arrive at `obs`.
-
-        These go on with a new episode, and the broken one counts as truncated.
-        """
-        actions, expected = list(self.actions), self.obs.copy()
-        longest = max(map(len, actions))
-        # Shorter episodes start later, so that all arrive together.
-        starts = np.array([longest - len(played) for played in actions])
-        padded = np.zeros((len(actions), longest, self._noise.shape[2]), np.float32)
-        for member in np.flatnonzero(starts < longest).tolist():
-            padded[member, starts[member] :] = actions[member]
-        broken = np.zeros(len(actions), np.bool_)
-        for index in range(longest + 1):
-            for member in np.flatnonzero(starts == index).tolist():
-                self.begin(member)
-            if index < longest:
-                playing = (starts <= index) & ~broken
-                step = self.envs.step(padded[:, index], playing)
-                self.obs[playing] = step.obs[playing]
-                broken |= playing & step.ended
-        self.envs.faults.clear()
-        self.actions = actions
-        broken |= (self.obs != expected).any(axis=1)
-        members: list[int] = np.flatnonzero(broken).tolist()
-        for member in members:
-            last = (self._replay.steps - 1) % self._replay.capacity
-            self._replay.rows[member, last, self._replay.ended] = 1
-            self._next_episode(member)
-        return members
-
-    def _next_episode(self, member: int) -> None:
-        self.episodes[member] += 1
-        self.begin(member)
-        self._report_faults()
-
-    def _report_faults(self) -> None:
-        while self.envs.faults:
-            self._fail(*self.envs.faults.popitem())
-
-    def _fail(self, member: int, fault: Fault) -> None:
-        self._active_members.fail(member, f"At step {self._replay.steps:,}", fault)

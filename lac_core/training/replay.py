@@ -1,8 +1,13 @@
 """Each member's ring of transitions, and their finite-horizon targets."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lac_core.controllers.policy import Floats
+
+#: In the last column of a `PricedReplay`: the transition ended its episode by a failure.
+FAILED = 2
 
 
 class Replay:
@@ -23,6 +28,8 @@ class Replay:
         self.terminated, self.target, self.ended = -3, -2, -1
         #: For each member, the first step whose target is not known yet.
         self._settled = [0] * members
+        #: Times that targets which were settled have been changed.
+        self.revisions = 0
 
     @property
     def oldest(self) -> int:
@@ -32,6 +39,15 @@ class Replay:
         """Count one more step, and return its rows for the caller to fill."""
         self.steps += 1
         return self.rows[:, (self.steps - 1) % self.capacity]
+
+    def extend(self, rows: Floats) -> None:
+        """Add rows [member, step, column]."""
+        start, self.steps = self.steps, self.steps + rows.shape[1]
+        self.rows[:, np.arange(start, self.steps) % self.capacity] = rows
+
+    def cut_episode(self, member: int) -> None:
+        """No target reaches past the latest step."""
+        self.rows[member, (self.steps - 1) % self.capacity, self.ended] = 1
 
     def read(self, member: int, start: int) -> Floats:
         """A copy of the rows from step `start` on, oldest first."""
@@ -60,3 +76,41 @@ class Replay:
         rows[places[:known], self.target] = total
         self._settled[member] = start + known
         return range(self.oldest, start + known)
+
+
+class Prices(NamedTuple):
+    """How one member's costs become its targets."""
+
+    #: Subtracted from every cost, and then what divides it.
+    floor: float
+    unit: float
+    #: Each transition after a failure costs `dear` over the floor. They add up to `forever` of it.
+    dear: float
+    forever: float
+
+
+class PricedReplay(Replay):
+    """A row's target is its cost above the floor, and the price of all that follows an ending."""
+
+    def __init__(self, members: int, capacity: int, obs_size: int, action_size: int) -> None:
+        super().__init__(members, capacity, obs_size, action_size, horizon=1)
+        self.prices = np.zeros((members, len(Prices._fields)))
+
+    def reprice(self, member: int, prices: Prices) -> None:
+        if prices != tuple(self.prices[member]):
+            self.prices[member], self._settled[member] = prices, 0
+            self.revisions += 1
+
+    def cut_episode(self, member: int) -> None:
+        """Each target is of one transition alone."""
+
+    def settle(self, member: int) -> range:
+        floor, unit, dear, forever = self.prices[member]
+        places = np.arange(max(self._settled[member], self.oldest), self.steps) % self.capacity
+        rows = self.rows[member, places]
+        # After an arrival nothing costs anything, which is −floor above the floor.
+        after = np.where(rows[:, self.ended] == FAILED, dear, -floor) * (forever - 1)
+        priced = rows[:, self.cost] - floor + rows[:, self.terminated] * after
+        self.rows[member, places, self.target] = np.maximum(priced, 0) / unit
+        self._settled[member] = self.steps
+        return range(self.oldest, self.steps)

@@ -6,6 +6,7 @@ import numpy as np
 
 from lac_core.config.schema import Settings
 from lac_core.controllers.policy import Floats
+from lac_core.networks.layers import Network
 from lac_core.plants.batch import Flags
 
 
@@ -24,7 +25,7 @@ class FailureCharge:
 
     def __init__(self, members: Sequence[Settings], episode_steps: int) -> None:
         self.worst = np.zeros(len(members))
-        gamma = np.array([member.gamma for member in members])
+        gamma = np.array([float(member.gamma) for member in members])
         # At γ = 1 the sum has no end, so it stops after an episode's length.
         self._steps = gamma / np.maximum(1 - gamma, 1 / episode_steps)
 
@@ -57,6 +58,10 @@ class ObsScaling:
             self.offset[:] = self._mean
             # An entry that has been constant has only rounding noise to magnify.
             self.scale[:] = np.where(spread > 1e-6 * size + 1e-30, spread, np.maximum(size, 1))
+
+    def into_cost_units(self, member: int) -> Network:
+        """Layers that take a critic's value into the units of the training cost."""
+        return ()
 
     def arrays(self) -> dict[str, Floats]:
         """The whole state, with members on the first axis."""

@@ -1,18 +1,21 @@
 """The one training loop: step, update in bursts, test after each epoch."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
+from lac_core.config.algorithms import traits
 from lac_core.config.schema import Settings
-from lac_core.config.workload import Workload, rate_factor, updates_by
+from lac_core.config.workload import Workload, discount, held_steps, rate_factor, updates_by
 from lac_core.controllers.policy import Policy
 from lac_core.controllers.trained import trained_policy
 from lac_core.learners.actor import Actor
-from lac_core.learners.losses import LEARNERS
+from lac_core.learners.learner import Learner
+from lac_core.learners.losses import LEARNERS, Lac
+from lac_core.networks.evaluate import evaluate
 from lac_core.networks.layers import Floats, Normalise, into_box
 from lac_core.plants.batch import Fault
 from lac_core.plants.episodes import Feedback
@@ -21,11 +24,14 @@ from lac_core.plants.source import PlantSource
 from lac_core.training.accelerator import DeviceActor, GraphedBursts
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.bursts import Bursts
-from lac_core.training.collector import Collector
-from lac_core.training.replay import Replay
+from lac_core.training.collector import Collector, Sampler
+from lac_core.training.explorer import Explorer
+from lac_core.training.falls import CountingFalls
+from lac_core.training.replay import PricedReplay, Replay
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator
 from lac_core.training.testing import UNTESTED, Tests
+from lac_core.training.view import View, known_target
 
 
 class Trainer:
@@ -38,26 +44,45 @@ class Trainer:
         source: PlantSource,
         profile: PlantProfile,
         device: str = "cpu",
+        learner: type[Learner] | None = None,
     ) -> None:
+        """`learner` stands in for the algorithm's own, as in an ablation."""
+        members = [
+            member.model_copy(update={"gamma": discount(member, profile.horizon)})
+            for member in members
+        ]
         self.settings = settings = members[0]
         self._seeds, self._profile, count = seeds, profile, len(seeds)
         self._box = profile.actions.limits()
         self._into_box = into_box(*self._box)
-        weights = [generator(seed, Purpose.WEIGHTS) for seed in seeds]
-        self.learner = LEARNERS[settings.algo](
-            members, profile.obs_size, self._box, weights, torch.device(device)
-        )
         workload = Workload(settings, profile.obs_size, profile.action_size)
-        horizon = 1 if settings.horizon == "inf" else settings.horizon
-        self.replay = Replay(
-            count, workload.replay_rows, profile.obs_size, profile.action_size, horizon
-        )
         self.active_members = ActiveMembers(count)
-        self._scaling = ObsScaling(settings, count, profile.obs_size)
-        self._collector = Collector(
+        self._tests = Tests(source, profile, seeds, settings.test_episodes)
+
+        sizes = count, workload.replay_rows, profile.obs_size, profile.action_size
+        self.replay: Replay
+        self._scaling: ObsScaling
+        collector: type[Collector]
+        if traits(settings.algo).chooses_view:
+            target = known_target(settings, self._tests.envs)
+            transitions = profile.horizon / held_steps(settings, profile.horizon)
+            self.replay, collector = PricedReplay(*sizes), Explorer
+            self._scaling = View(members, self.replay, target, transitions)
+        else:
+            horizon = 1 if settings.horizon == "inf" else settings.horizon
+            self.replay, collector, target = Replay(*sizes, horizon), Sampler, None
+            self._scaling = ObsScaling(settings, count, profile.obs_size)
+        self._collector = collector(
             members, seeds, source, profile, self.replay, self.active_members
         )
-        self._tests = Tests(source, profile, seeds, settings.test_episodes)
+        self.learner = (learner or LEARNERS[settings.algo])(
+            members,
+            profile.obs_size,
+            self._box,
+            [generator(seed, Purpose.WEIGHTS) for seed in seeds],
+            torch.device(device),
+            target.unit_action(*self._box) if target else None,
+        )
         self._on_gpu = device == "cuda"
         bursts = GraphedBursts if self._on_gpu else Bursts
         self._bursts = bursts(self.learner, self.replay, self._scaling, seeds, workload)
@@ -94,19 +119,20 @@ class Trainer:
             elif self.steps == (self.epochs + 1) * settings.steps_per_epoch:
                 yield from self._end_epoch(actor)
             else:
-                self._scaling.observe(self._collector.obs, self.steps + 1)
+                self._scaling.observe(self._collector.copies.obs, self.steps + 1)
                 self._cost_sum += self._collector.step(actor)
             yield
 
     def close(self) -> None:
-        self._collector.envs.close()
+        self._collector.copies.envs.close()
         self._tests.envs.close()
 
     def _actor(self) -> Actor:
         scaling = Normalise(self._scaling.offset, self._scaling.scale)
+        size = self._profile.action_size
         if self._on_gpu:
-            return DeviceActor(scaling, (), self._into_box, self.learner.actor)
-        return Actor(scaling, self.learner.actor.network(), self._into_box)
+            return DeviceActor(scaling, (), self._into_box, size, self.learner.actor)
+        return Actor(scaling, self.learner.actor.network(), self._into_box, size)
 
     def _update(self, count: int) -> None:
         self._scaling.refresh(self.steps)
@@ -130,18 +156,13 @@ class Trainer:
 
     def _end_epoch(self, actor: Actor) -> Iterator[None]:
         settings, epoch = self.settings, self.epochs + 1
-        tests: Sequence[dict[str, Any]] = [UNTESTED] * len(self._seeds)
-
-        def act(obs: Floats) -> Floats:
-            by_member = obs.reshape(len(self._seeds), -1, obs.shape[1])
-            return actor.in_env_units(actor.unit_action(by_member))
-
+        untested = UNTESTED | ({"lyapunov_falls": None} if self.learner.traits.has_lyapunov else {})
+        tests = [untested] * len(self._seeds)
         if epoch % settings.test_every == 0 or epoch == settings.epochs:
-            when = f"In the test after step {self.steps:,}"
-            tests = yield from self._tests.run(Feedback(act), epoch, self.active_members, when)
+            tests = yield from self._test(actor, epoch)
         updates = self.updates - updates_by(settings, self.steps - settings.steps_per_epoch)
         means = {name: total / updates for name, total in sorted(self._update_sums.items())}
-        if self.learner.traits.has_multiplier and not means:
+        if isinstance(self.learner, Lac) and not means:
             means["lambda"] = self.learner.multiplier().flatten().cpu().numpy()
         means["train_step_cost"] = self._cost_sum / settings.steps_per_epoch
         for member in self.active_members.present():
@@ -153,6 +174,23 @@ class Trainer:
         self.epochs, self._update_sums = epoch, {}
         self._cost_sum[:] = 0
 
+    def _test(self, actor: Actor, epoch: int) -> Generator[None, None, list[dict[str, Any]]]:
+        count, when = len(self._seeds), f"In the test after step {self.steps:,}"
+
+        def act(obs: Floats) -> Floats:
+            return actor.in_env_units(actor.unit_action(obs.reshape(count, -1, obs.shape[1])))
+
+        def lyapunov(obs: Floats) -> Floats:
+            scaled = torch.from_numpy(evaluate((actor.scaling,), obs)).to(self.learner.device)
+            return self.learner.lyapunov(scaled.mT).cpu().numpy()
+
+        if not self.learner.traits.has_lyapunov:
+            return (yield from self._tests.run(Feedback(act), epoch, self.active_members, when))
+        watched = CountingFalls(Feedback(act), lyapunov, count)
+        tests = yield from self._tests.run(watched, epoch, self.active_members, when)
+        shares = zip(tests, watched.shares(), strict=True)
+        return [test | {"lyapunov_falls": share} for test, share in shares]
+
     def _seconds(self, member: int) -> float:
         return float(time.monotonic() - self._started_at[member])
 
@@ -160,28 +198,26 @@ class Trainer:
         """One member's controller as it is now."""
         learner, copies = self.learner, self.learner.critic.copies
         lyapunov = range(copies) if learner.traits.has_lyapunov else ()
+        units = self._scaling.into_cost_units(member)
         return trained_policy(
             Normalise(
                 self._scaling.offset[member, 0].copy(), self._scaling.scale[member, 0].copy()
             ),
             learner.actor.network(member),
-            [learner.critic.network(member * copies + copy) for copy in lyapunov],
+            [learner.critic.network(member * copies + copy) + units for copy in lyapunov],
             self._profile.observations,
             self._profile.actions,
-            critics_see_env_units=self.settings.critic_actions == "env",
+            critics_see_env_units=learner.critics_see_env_units,
         )
 
     def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
         """All of one member's state but its replay: arrays, and plain data."""
-        collector = self._collector
-        arrays = self.learner.state(member)
+        arrays, episodes = self._collector.copies.snapshot(member)
+        arrays |= self.learner.state(member)
         arrays |= {name: array[member] for name, array in self._arrays().items()}
-        actions = np.array(collector.actions[member], np.float32)
-        arrays["episode.actions"] = actions.reshape(-1, self._profile.action_size)
-        return arrays, {
+        return arrays, episodes | {
             "position": [self.steps, self.updates, self.epochs],
             "seconds": self._seconds(member),
-            "episode": collector.episodes[member],
             "streams": [rng.bit_generator.state for rng in self._streams(member)],
             "cost_sum": float(self._cost_sum[member]),
             "update_sums": {name: float(sums[member]) for name, sums in self._update_sums.items()},
@@ -201,8 +237,7 @@ class Trainer:
                 self._update_sums.setdefault(name, np.zeros(len(snapshots)))[member] = total
             self._cost_sum[member] = data["cost_sum"]
             self._started_at[member] = time.monotonic() - data["seconds"]
-            self._collector.episodes[member] = data["episode"]
-            self._collector.actions[member] = list(arrays["episode.actions"])
+            self._collector.copies.restore(member, arrays, data)
             self.history[member] = data["history"]
 
     def resume(self) -> list[int]:
@@ -210,9 +245,7 @@ class Trainer:
         return [] if self.finished else self._collector.resume()
 
     def _arrays(self) -> dict[str, Floats]:
-        arrays = {"episode.obs": self._collector.obs, **self._scaling.arrays()}
-        charge = self._collector.failure_charge
-        return arrays | ({"cost.worst": charge.worst[:, None]} if charge else {})
+        return self._scaling.arrays() | self._collector.arrays()
 
     def _streams(self, member: int) -> list[np.random.Generator]:
         streams = self._collector.rngs, self._bursts.replay_rngs, self._bursts.noise_rngs

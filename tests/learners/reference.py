@@ -1,4 +1,4 @@
-"""LAC, LATC and SAC as the equations state them: one run, plain autograd, double precision."""
+"""The algorithms as the equations state them: one run, plain autograd, double precision."""
 
 import copy
 import math
@@ -6,7 +6,7 @@ import math
 import torch
 from torch import nn
 from torch.distributions import Normal
-from torch.nn.functional import huber_loss
+from torch.nn.functional import huber_loss, silu
 
 
 def network(layers, relu_output=False):
@@ -102,3 +102,58 @@ class Reference:
                 for slow, fast in zip(target.parameters(), net.parameters(), strict=True):
                     slow += settings.tau * (fast - slow)
         return metrics | {"actor_loss": loss.item(), "entropy": -log_pi.mean().item()}
+
+
+class LogReference:
+    """`lac-log`. Networks are lists of matrices: hidden layers, then the linear path."""
+
+    def __init__(self, settings, actor, critic, trim):
+        self.settings, self.trim = settings, trim
+        self.actor, self.critic = (
+            [nn.Parameter(w.clone()) for w in net] for net in (actor, critic)
+        )
+        self.target_critic = [w.clone() for w in critic]
+        self.actor_adam = torch.optim.Adam(self.actor, settings.lr_actor)
+        self.critic_adam = torch.optim.Adam(self.critic, settings.lr_critic)
+
+    @staticmethod
+    def smooth(net, x):
+        *hidden, last, linear = net
+        h = x
+        for w in hidden:
+            h = silu(h @ w[:, :-1].T + w[:, -1])
+        return h @ last[:, :-1].T + last[:, -1] + x @ linear[:, :-1].T + linear[:, -1]
+
+    def mu(self, obs):
+        mu = self.smooth(self.actor, obs)
+        if self.trim is None:
+            return mu
+        return mu - self.smooth(self.actor, 0 * obs) + self.trim.atanh()
+
+    def lyapunov(self, critic, obs, action):
+        phi = self.smooth(critic, torch.cat([obs, action], 1))
+        if self.trim is not None:
+            phi = phi - self.smooth(critic, torch.cat([0 * obs, self.trim.expand_as(action)], 1))
+        return phi.square().sum(1)
+
+    def update(self, obs, action, priced_cost, next_obs, terminated):
+        with torch.no_grad():
+            future = self.lyapunov(self.target_critic, next_obs, self.mu(next_obs).tanh())
+            y = priced_cost + self.settings.gamma * (1 - terminated) * future
+        fitted = self.lyapunov(self.critic, obs, action)
+        critic_loss = ((fitted + 1e-3) / (y + 1e-3)).log().square().mean() / 2
+        self.critic_adam.zero_grad()
+        critic_loss.backward()
+        self.critic_adam.step()
+
+        mu = self.mu(obs)
+        level = (self.lyapunov(self.critic, obs, mu.tanh()) + 1e-3).log()
+        actor_loss = (level + 1e-4 * mu.square().sum(1)).mean()
+        self.actor_adam.zero_grad()
+        actor_loss.backward()
+        self.actor_adam.step()
+
+        with torch.no_grad():
+            for slow, fast in zip(self.target_critic, self.critic, strict=True):
+                slow += self.settings.tau * (fast - slow)
+        return {"critic_loss": critic_loss.item(), "actor_loss": actor_loss.item()}

@@ -78,6 +78,39 @@ def test_whole_updates_agree_with_plain_autograd(algo, horizon, shape):
         assert learner.log_lambda[0] > 0.1 and metrics["lambda"][0] == 1
 
 
+@pytest.mark.parametrize("trim", [None, np.array([0.4, -0.7])], ids=["free", "anchored"])
+def test_whole_updates_of_lac_log_agree_with_plain_autograd(trim):
+    members = [Settings(algo="lac-log", **NARROW, **own) for own in MEMBERS]
+    learner = LEARNERS["lac-log"](members, OBS, BOX, np.random.default_rng(1).spawn(2), CPU, trim)
+
+    def networks(member):
+        return layers(learner.actor, member), layers(learner.critic, member)
+
+    starts = [networks(member) for member in range(len(members))]
+    plain = [
+        reference.LogReference(settings, *start, None if trim is None else torch.tensor(trim))
+        for settings, start in zip(members, starts, strict=True)
+    ]
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(6):
+        batch = random_batch(NARROW["batch_size"], learner.draws, generator)
+        metrics = learner.update(batch)
+        fields = batch.obs, batch.action, batch.finite_target, batch.next_obs, batch.terminated
+        for member, other in enumerate(plain):
+            expected = other.update(*(field[member].T.double().squeeze(1) for field in fields))
+            ours = {name: value[member].item() for name, value in metrics.items()}
+            assert ours == pytest.approx(expected, rel=2e-4, abs=2e-5)
+
+    for member, other in enumerate(plain):
+        for ours, start, expected in zip(
+            networks(member), starts[member], (other.actor, other.critic), strict=True
+        ):
+            if trim is not None:
+                # Anchoring cancels the outputs' biases, so only rounding moves them.
+                ours, start, expected = ([w[:, :-1] for w in n] for n in (ours, start, expected))
+            assert distance(ours, expected) < 0.01 * distance(start, expected)
+
+
 # Adam hides a gradient that is wrong by a factor, so gradients are compared directly too.
 @pytest.mark.parametrize(("sizes", "samples"), [((7, 5, 3), 4), ((7, 128, 140, 3), 256)])
 @pytest.mark.parametrize("relu_output", [False, True])

@@ -69,15 +69,20 @@ def test_a_kill_in_mid_write_changes_nothing(file):
 
 
 @pytest.mark.parametrize(
-    "env", ["lac/CartPole-v0", "lac/CompGRN-v0", "lac/PandaTrack-v0", "Hopper-v5", "Pendulum-v1"]
+    ("env", "algo"),
+    [(env, "latc") for env in ("lac/CartPole-v0", "lac/CompGRN-v0", "lac/PandaTrack-v0")]
+    + [("Hopper-v5", "latc"), ("Pendulum-v1", "latc")]
+    + [("lac/CartPole-v0", "lac-log"), ("Pendulum-v1", "lac-log")],
 )
-def test_a_snapshot_at_any_pause_resumes_exactly(env):
-    changes = {"env": env, "algo": "latc", "horizon": "inf", "cost_offset": 10, **AWKWARD}
-    changes["after_failure"] = "worst"
+def test_a_snapshot_at_any_pause_resumes_exactly(env, algo):
+    changes = {"env": env, "algo": algo, "horizon": "inf", "cost_offset": 10, **AWKWARD}
+    changes |= {"after_failure": "worst", "copies": 3, "hold": 2}
     whole, moments = trained((1, 2), **changes), random.Random(env)
     trainer = make_trainer((1, 2), **changes)
     while not trainer.finished:
-        for _ in zip(range(moments.randint(1, 150)), trainer.work(), strict=False):
+        for _ in zip(
+            range(moments.randint(1, 150 if algo == "latc" else 40)), trainer.work(), strict=False
+        ):
             pass
         before, trainer = trainer, make_trainer((1, 2), **changes)
         trainer.restore([before.snapshot(member) for member in range(2)])

@@ -17,6 +17,7 @@ RECIPES = [
     {"horizon": 7, "buffer_size": 90, "update_ratio": 0.3, "obs_scaling": "running"},
     {"algo": "sac", "horizon": "inf", "huber": 2},
     {"algo": "latc", "horizon": "inf", "actor_states": "both", "buffer_size": 10},
+    {"algo": "lac-log", "target_obs": [0], "target_action": [0], "copies": 3},
 ]
 
 
@@ -66,7 +67,7 @@ def test_a_burst_needs_no_value_from_the_device(recipe):
 def test_acting_through_the_learners_network_gives_the_same_actions():
     trainer = trained((1, 2), env="lac/GRN-v0", max_episode_steps=20, obs_scaling="running")
     host = trainer._actor()
-    device = DeviceActor(host.scaling, (), host.into_box, trainer.learner.actor)
+    device = DeviceActor(host.scaling, (), host.into_box, 3, trainer.learner.actor)
     obs = trainer.replay.rows[:, :5, trainer.replay.obs]
     noise = np.random.default_rng(0).standard_normal((2, 5, 3), np.float32)
     np.testing.assert_allclose(device.unit_action(obs, noise), host.unit_action(obs, noise), 1e-4)

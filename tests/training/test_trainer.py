@@ -94,6 +94,8 @@ def test_every_rate_but_the_multipliers_decays(decay, expected):
         {"algo": "latc", "horizon": "inf", "obs_scaling": "running", "batch_size": 7},
         {"env": GRN, "max_episode_steps": 30, **WIDE},
         {"algo": "latc", "huber": 2, "actor_states": "both", "batch_size": 37},
+        {"algo": "lac-log", "batch_size": 37, "copies": 3},
+        {"algo": "lac-log", "env": "lac/CartPole-v0", "max_episode_steps": 30, "hold": 2},
     ],
 )
 def test_a_member_learns_bit_for_bit_what_it_learns_alone(changes):

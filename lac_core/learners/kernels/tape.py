@@ -110,6 +110,13 @@ def _silu(tape: Tape, layer: layers.Silu, x: Signal) -> Signal:
     return y
 
 
+def _shift(tape: Tape, layer: layers.Shift, x: Signal) -> Signal:
+    y = replace(x.twin(), grad=x.grad)
+    offset = x.values.new_tensor(layer.offset)[:, None]
+    tape.forward.append(partial(torch.add, x.values, offset, out=y.values))
+    return y
+
+
 def _sum_of_squares(tape: Tape, layer: layers.SumOfSquares, x: Signal) -> Signal:
     y, squares = x.resized(1), x.values.new_zeros(x.values.shape)
     tape.forward.append(partial(torch.mul, x.values, x.values, out=squares))
@@ -159,6 +166,7 @@ _RULES: dict[type[Layer], Callable[[Tape, Any, Signal], Signal]] = {
     layers.Relu: _relu,
     layers.Tanh: _tanh,
     layers.Silu: _silu,
+    layers.Shift: _shift,
     layers.SumOfSquares: _sum_of_squares,
     layers.Anchored: _anchored,
     layers.Sum: _sum,
