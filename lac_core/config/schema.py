@@ -203,8 +203,6 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if "controller" in traits(self.algo).own_settings and not self.controller:
-            raise UsageError("Name what to import: `lac import FILE.onnx`, or file.py:function.")
         if not traits(self.algo).trains:
             return self
         if self.update_after > self.total_steps:

@@ -149,6 +149,8 @@ def _file_of(controller: str) -> Path:
         return Path(controller)
     if named := split_plant_file(controller):
         return named[0]
+    if not controller:
+        raise UsageError("Name what to import: `lac import FILE.onnx`, or file.py:function.")
     raise UsageError(
         f"Cannot import {controller!r:.200}. Give FILE.onnx or file.py:function. docs/baselines.md "
         "shows how to export a policy of Stable-Baselines3."

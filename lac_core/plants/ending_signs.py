@@ -27,7 +27,7 @@ _STYLES = (None, 0.5, 0.0, 1.0, None, 0.25, 0.75, None)
 _SEED, _FEWEST_ALIKE, _SEARCHED_STEPS = 2025, 3, 20_000
 #: A slow plant plays only the fewest episodes that can tell, and a very slow one not even those.
 _BRISK_SECONDS, _PATIENCE_SECONDS = 3.0, 30.0
-#: Before this step, episodes that fall may well do so together.
+#: Before this step, episodes that fall may well do so together, so only a limit makes it a clock.
 _SHORTEST_CLOCK = 10
 
 
@@ -64,6 +64,8 @@ def read_ending_signs(plant: Instance, source: PlantSource) -> Reading:
     # Gymnasium puts the limit that was asked for in place of a registered one.
     own_limit = None if declared == asked else declared
     last_step = _common_last_step(episodes, own_limit)
+    if last_step and limit and last_step < min(limit, _SHORTEST_CLOCK):
+        last_step = None
     truncates_at = None if limit else max((e.length for e in episodes if e.truncated), default=None)
     if limit or last_step:
         limit = min(filter(None, (limit, last_step)))
@@ -167,9 +169,11 @@ def _conflict(episodes: Sequence[Episode], last_step: int | None, declared: int 
         return ""
     clock = f"Every episode terminates at step {last_step} whatever the actions, as if out of time,"
     always = set.intersection(*(told(episode.signs) for episode in ended))
-    if always - {"time_limit"}:
+    is_early = bool(declared and last_step < declared - 1)
+    # Arriving as time runs out is no failure, whichever way it is read.
+    if "failure" in always or ("arrival" in always and (is_early or not declared)):
         return f"{clock} but info holds {ended[0].signs}."
-    if declared and last_step < declared - 1 and not always:
+    if is_early and not always:
         return f"{clock} but the plant declares a limit of {declared}."
     return ""
 

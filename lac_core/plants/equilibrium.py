@@ -60,7 +60,7 @@ def find_equilibrium(plant: Dynamics, controller: Function) -> Equilibrium | Non
                     for h in (STEP, WIDER_STEP)
                 ]
                 # What is left of a zero is rounding noise.
-                point = np.where(np.abs(point) < 1e-9 * plant.scale, 0.0, point)
+                point = np.where(np.abs(point) < 1e-7 * plant.scale, 0.0, point)
                 return Equilibrium(point, outcome.cost, radii[0], min(radii))
     return None
 

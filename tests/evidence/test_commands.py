@@ -95,7 +95,7 @@ def test_a_plants_prints_stay_out_of_the_rows(tmp_path):
 
 @pytest.mark.parametrize(
     ("command", "caption"),
-    [(["audit"], "state[2]"), (["robust", *SWEEP], "cart_mass"), (["robust", *GRID], "gravity")],
+    [(["audit"], "angle (rad)"), (["robust", *SWEEP], "cart_mass"), (["robust", *GRID], "gravity")],
 )
 def test_plots_show_a_users_name_as_it_is(runs, tmp_path, command, caption):
     name, record = r"[red]$\x$", json.loads((runs[0].path / RECORD).read_text())

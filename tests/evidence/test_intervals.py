@@ -68,6 +68,7 @@ def test_the_margins_bound_covers_the_true_margin_of_a_noisy_linear_loop(episode
     length, never, bounds = np.full(episodes, steps), np.zeros(episodes, bool), []
     for obs in np.split(everything, REPEATS, axis=1):
         descent = Descent(square, lambda cost: cost)
-        descent.add(Trace(length, never, never, {}, square(obs[1:]), None, None, obs, obs))
+        cost = square(obs[1:])
+        descent.add(Trace(length, never, never, {}, cost, None, None, None, obs, obs))
         bounds.append(descent.margin(0.95).low)
     assert LEAST_COVERAGE <= np.mean(np.array(bounds) <= truth) <= 0.99

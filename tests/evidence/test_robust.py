@@ -11,7 +11,7 @@ from evidence.workshop import BALANCING, CARTPOLE, GRN, UNSTABLE, make_run
 from lac_core.evidence.options import Scenario
 from lac_core.evidence.protocols import catalogue, load_protocol
 from lac_core.evidence.rollout import rollout
-from lac_core.plants.episodes import episode_seeds
+from lac_core.plants.episodes import Feedback, episode_seeds
 from lac_core.plants.setup import PlantSetup
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
@@ -20,13 +20,14 @@ COMMAND = np.array([0.5, -0.5])
 
 @pytest.fixture(scope="module")
 def scripted(tmp_path_factory):
-    return PlantSetup.of(make_run(tmp_path_factory.mktemp("runs"), "Scripted"))
+    run = make_run(tmp_path_factory.mktemp("runs"), "Scripted")
+    return PlantSetup.of(run.source(), run.plant)
 
 
 def pushes(setup, episodes=3, **settings):
     """[step, episode, entry]: what was added to a constant command."""
     scenario, seeds = Scenario.of(settings), episode_seeds(0, episodes)
-    traces = rollout(setup, lambda obs: COMMAND + 0 * obs, seeds, scenario, record=True)
+    traces = rollout(setup, Feedback(lambda obs: COMMAND + 0 * obs), seeds, scenario, record=True)
     return np.concatenate([trace.action for trace in traces], axis=1) - COMMAND
 
 
@@ -76,7 +77,9 @@ def test_noise_is_paired_across_magnitudes_and_numbers_of_episodes(scripted):
 
 def test_observation_noise_reaches_the_controller_and_not_the_plant(scripted):
     scenario = Scenario.of({"disturbance": "observation_noise", "magnitude": 0.1})
-    (trace,) = rollout(scripted, lambda obs: obs * [1, 1], range(20), scenario, record=True)
+    (trace,) = rollout(
+        scripted, Feedback(lambda obs: obs * [1, 1]), range(20), scenario, record=True
+    )
     assert (trace.obs == trace.obs[0]).all()
     assert (trace.action[..., :1] - trace.obs[1:]).std() == pytest.approx(0.1, 0.1)
 

@@ -84,8 +84,8 @@ def test_evidence_follows_a_clock_that_it_changes_or_first_reaches():
 @pytest.mark.parametrize(
     "keywords",
     [
-        {"clock": 5, "limit": 20},
-        {"clock": 20, "extra": {"success": True}},
+        {"clock": 12, "limit": 20},
+        {"clock": 12, "extra": {"success": True}},
         {"clock": 20, "extra": {"crashed": True}},
         {"goal": True, "key": "success", "extra": {"is_success": False}},
         {"goal": True, "key": "success", "extra": {"failed": True}},
@@ -95,6 +95,12 @@ def test_conflicting_signs_are_refused_until_the_setting_decides(keywords):
     finding = endings_finding(env_kwargs=keywords)
     assert finding.blocks and "termination=failure|arrival|time_limit" in finding.detail
     assert endings_finding(env_kwargs=keywords, termination="failure").passed
+
+
+def test_falling_at_once_in_every_episode_is_no_clock():
+    finding = endings_finding(env_kwargs={"clock": 2, "limit": 20})
+    assert finding.passed and "at step 2," not in finding.detail
+    assert failure_rate(IDLES, env_kwargs={"clock": 2, "limit": 20}) == 1
 
 
 def test_the_learner_looks_past_a_time_limit_and_is_charged_for_no_arrival():

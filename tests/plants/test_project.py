@@ -8,11 +8,13 @@ import time
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 
 import lac_core
 from evidence.workshop import GRN, make_run
 from lac_core.evidence.playback import Playback
+from lac_core.plants.instance import LocalInstance
 from lac_core.plants.project import files
 from lac_core.store.run import Run
 from support.projects import STEPS, write_project
@@ -213,3 +215,17 @@ def test_another_revision_of_a_built_in_environment_is_another_plant(monkeypatch
     assert make_run(Path("runs"), GRN).condition != old.condition
     with pytest.raises(lac_core.UsageError, match="has revision 1 of lac/GRN-v0, and this lac has"):
         lac_core.evaluate(old, episodes=1)
+
+
+@pytest.mark.parametrize(
+    "cost",
+    ["Path('flags/on').exists()", "len(list(Path().glob('*/on')))", "'flags' in os.listdir()"],
+)
+def test_a_plant_sees_a_file_that_appears_while_it_trains(cost):
+    run = make_run(Path("runs"), write_project(".", cost), directory=Path())
+    plant = LocalInstance(run.source(to_train=True))
+    plant.reset(0)
+    assert plant.step(np.zeros(1)).reward == 0
+    Path("flags").mkdir()
+    Path("flags/on").touch()
+    assert plant.step(np.zeros(1)).reward == -1

@@ -20,18 +20,19 @@ STATES = {4: State.FAILED, 5: State.STOPPED}
 
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
-    """Seed n costs 100 for five epochs, then n. It fails a test episode in epochs 1 and 20."""
+    """Seed n costs 100 for five epochs, then n. Seeds 1 and 5 fail in epochs 1 and 20."""
     out = tmp_path_factory.mktemp("table")
     plan = make_plan("grn-fast", {"epochs": 20}, {"algo": "sac,lac", "horizon": "10,2"}, "1:5")
     for run in prepare(plan, out).runs:
         run.path.mkdir(parents=True)
-        write_record(run, None)
+        write_record(run)
         write_status(run.path, STATES.get(run.seed, State.DONE))
         rows = [
             {
                 "epoch": e,
                 "test_cost": 100 if e <= 5 else run.seed,
-                "test_failures": int(e % 19 == 1),
+                "test_failures": int(e in (1, 20) and run.seed in (1, 5)),
+                "test_failure_charge": 30 if e == 20 and run.seed == 1 else 0,
             }
             | ({"lambda": 1 if e <= 5 else run.seed / 25} if "lac" in run.label else {})
             for e in range(1, 21)
@@ -50,14 +51,16 @@ def test_one_row_a_condition_from_finished_seeds_only(out):
     ]
     assert rows[0] == pytest.approx(
         {"env": "lac/GRN-v0", "algo": "lac", "alpha3": 1.0, "horizon": 2}
-        | {"seeds": 3, "failed": 1, "unfinished": 1, "test_failures": 3, "test_count": 300}
+        | {"seeds": 3, "failed": 1, "unfinished": 1, "test_failures": 1, "test_count": 300}
         | {"cost_mean": 2, "cost_sd": 1, "cost_min": 1, "cost_max": 3, "cost_iqm": 2}
         # Student's t for two degrees of freedom is 4.302653, and that over √3 is 2.484138.
         | {"cost_low": 2 - 2.484138, "cost_high": 2 + 2.484138, "lambda_iqm": 0.08}
         | {"lambda_low": (2 - 2.484138) / 25, "lambda_high": (2 + 2.484138) / 25}
-        | {"converged": "3 of 3", "convergence_mean": 10, "convergence_sd": 0}
+        | {"charged_mean": 3, "charged_sd": 1}
+        | {"converged": "2 of 3", "convergence_mean": 10, "convergence_sd": 0}
         | {"lambda_mean": 0.08, "lambda_sd": 0.04, "lambda_min": 0.04, "lambda_max": 0.12}
-        | {"lambda_converged": "2 of 3", "lambda_convergence_mean": 10, "lambda_convergence_sd": 0}
+        | {"lambda_converged": "1 of 3", "lambda_convergence_mean": 10}
+        | {"lambda_convergence_sd": None}
     )
     assert rows[2]["alpha3"] is rows[2]["lambda_mean"] is None
 
@@ -82,6 +85,7 @@ def test_a_row_for_each_epoch_is_tidy(out):
     assert rows[-1] == (
         {"env": "lac/GRN-v0", "algo": "sac", "alpha3": None, "horizon": 10, "seed": 5}
         | {"state": "stopped", "epoch": 20, "test_cost": 5, "test_failures": 1, "lambda": None}
+        | {"test_failure_charge": 0}
     )
 
 
@@ -136,7 +140,7 @@ def test_a_copied_folder_opens_and_counts_once(out, tmp_path):
 def test_text_shows_cost_above_lambda(out):
     cost, _, multiplier = render_table(lac_core.table(out), Format.TEXT, 10, 200).split("\n\n")
     assert (
-        " ".join(cost.splitlines()[3].split()) == "lac 1.0 2 3 1 1 2 1 1 3 3 of 300 3 of 3 10 ± 0"
+        " ".join(cost.splitlines()[3].split()) == "lac 1.0 2 3 1 1 2 1 1 3 1 of 300 3 2 of 3 10 ± 0"
     )
     assert "lac/GRN-v0" in cost and "sac" in cost and "sac" not in multiplier
 

@@ -1,9 +1,10 @@
 """Runs are set beside the right row of the thesis's tables, or beside none."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
+from evidence.workshop import make_run
 from lac_core.config.plan import make_plan
 from lac_core.reports.conditions import condition_columns
 from lac_core.reports.tables.thesis import thesis_result
@@ -35,9 +36,10 @@ def test_other_settings_are_flagged_and_another_task_has_no_row():
         assert result_for("grn-alpha0.2", **changes) is None
 
 
-def test_a_run_from_before_a_setting_was_added_has_its_default():
+def test_a_run_from_before_a_setting_was_added_has_its_default(tmp_path):
     settings = make_plan("grn-alpha0.2").conditions[0].settings.in_use()
     older = {name: value for name, value in settings.items() if name != "huber"}
     assert thesis_result(older).same_settings
-    runs = [SimpleNamespace(settings=each) for each in (older, settings | {"huber": 2})]
+    run = make_run(tmp_path, "lac/GRN-v0")
+    runs = [replace(run, settings=each) for each in (older, settings | {"huber": 2})]
     assert [row["huber"] for row in condition_columns([[run] for run in runs])] == ["none", 2]

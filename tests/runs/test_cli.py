@@ -29,7 +29,7 @@ def test_run_prints_rows_alone_on_standard_output_and_repeats_exactly():
         assert lac("table", "--format", form).stdout.startswith(start)
 
     record = json.loads((folders()[0] / "run.json").read_text())
-    assert record["format"] == 1 and record["provenance"]["command"].startswith("lac run")
+    assert record["format"] == 2 and record["provenance"]["command"].startswith("lac run")
     assert {"torch", "mujoco", "lac"} <= record["provenance"]["versions"].keys()
     # A run's stored configuration is a preset, and one core gives what several gave.
     again = lac_core.train(folders()[0] / "config.toml", seeds="3,4", out="again", jobs=1)

@@ -19,11 +19,13 @@ GUIDE = Path(__file__).parents[2] / "docs" / "own-plant.md"
 
 def test_the_guide_takes_a_plant_to_a_controller():
     blocks = re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL)
-    plant, usage = (text for language, text in blocks if language == "python")
+    plant, usage, black_box = (text for language, text in blocks if language == "python")
     Path("plant.py").write_text(plant)
-    check, train = next(text for language, text in blocks if language == "sh").splitlines()
-    lac(*shlex.split(check)[1:])
-    lac(*shlex.split(train)[1:], "--set=epochs=6", "--seeds=1")
+    Path("box.py").write_text(black_box)
+    lac("envs", "--check", "box.py:Levitator")
+    for line in next(text for language, text in blocks if language == "sh").splitlines():
+        shortened = ("--set=epochs=6", "--seeds=1") if line.startswith("lac run") else ()
+        lac(*shlex.split(line)[1:], *shortened)
     names = {}
     exec(usage.replace("from plant import Levitator", plant), names)
     assert abs(names["obs"][0]) < 1e-3 and not names["terminated"]
@@ -71,7 +73,7 @@ def test_a_negative_cost_stops_lac_with_the_value_and_the_remedy():
         ("Endless", {}, "time limit", "max_episode_steps"),
         ("Unseeded", {}, "seeding", "Unseeded"),
         ("Integrator", {"gian": 1}, "construction", "gian"),
-        ("Nothing", {}, "construction", "its classes are: Integrator"),
+        ("Nothing", {}, "construction", "it defines: Integrator"),
     ],
 )
 def test_the_check_names_what_would_spoil_training(name, keywords, check, words):

@@ -77,7 +77,8 @@ def processes_in(directory):
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if "lac" in " ".join(process.cmdline()) and process.cwd() == str(directory):
+            # While a plant runs, the working directory is its mirror of the project.
+            if "lac" in " ".join(process.cmdline()) and process.cwd().endswith(str(directory)):
                 found.append(process)
     return [process for process in found if process.pid != os.getpid()]
 

@@ -106,7 +106,8 @@ class Braked(Integrator):
     """Crawls while a file named `brake` is in the working directory."""
 
     def step(self, action):
-        time.sleep(0.01 * Path("brake").exists())
+        if Path("brake").exists():
+            time.sleep(0.01)
         return super().step(action)
 
 

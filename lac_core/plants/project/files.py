@@ -48,6 +48,7 @@ class PlantFiles:
 
     def reading(self, path: Path) -> None:
         """Called just before the plant opens `path`, which lies in the mirror or outside it."""
+        self.mirror.catch_up(path)
         original = self.mirror.original(path)
         if not self.is_users(original):
             return
@@ -70,6 +71,8 @@ class PlantFiles:
                 self.mirror.link(original)
 
     def listing(self, path: Path) -> None:
+        self.mirror.catch_up(path)
+        self.mirror.catch_up_on_folder(path)
         self._listed.add(self.mirror.original(path))
 
     def ask_for(self, original: Path) -> None:

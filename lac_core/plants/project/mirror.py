@@ -27,6 +27,8 @@ class Mirror:
         self.root.mkdir()
         self._folders = {self.root}
         self._copies: set[Path] = set()
+        #: What the plant removes of these must not come back.
+        self._links: set[Path] = set()
 
     def mirrored(self, original: Path) -> Path:
         return self.root.joinpath(*original.parts[1:])
@@ -48,17 +50,37 @@ class Mirror:
             folder.unlink()
         folder.mkdir(exist_ok=True)
         self._folders.add(folder)
-        entries: list[Path] = []
-        with contextlib.suppress(OSError), os.scandir(original) as listing:
-            entries = [Path(entry) for entry in islice(listing, _MOST_LINKS)]
-        for entry in entries:
-            with contextlib.suppress(OSError):
-                if entry.name != "__pycache__" and not self.is_too_new(entry):
-                    (folder / entry.name).symlink_to(entry)
+        self.catch_up_on_folder(folder)
         return folder
+
+    def catch_up_on_folder(self, folder: Path) -> None:
+        """Link all that the original of an unfolded folder holds by now."""
+        if folder not in self._folders:
+            return
+        names: list[str] = []
+        with contextlib.suppress(OSError), os.scandir(self.original(folder)) as listing:
+            names = [entry.name for entry in islice(listing, _MOST_LINKS)]
+        for name in names:
+            with contextlib.suppress(OSError):
+                self._link_if_old_enough(folder / name)
+
+    def catch_up(self, path: Path) -> None:
+        """Lead a path of the mirror to what has appeared in the project since it was unfolded."""
+        entry = next((each for each in (path, *path.parents) if each.parent in self._folders), None)
+        if entry and not os.path.lexists(entry) and os.path.lexists(self.original(entry)):
+            with contextlib.suppress(OSError):
+                self._link_if_old_enough(entry)
+
+    def _link_if_old_enough(self, entry: Path) -> None:
+        original = self.original(entry)
+        is_known = entry in self._links or entry in self._copies
+        if not (is_known or entry.name == "__pycache__" or self.is_too_new(original)):
+            self._links.add(entry)
+            entry.symlink_to(original)
 
     def link(self, original: Path) -> None:
         """Lead to the original, which need not exist yet, unless something is there already."""
+        self._links.add(self.mirrored(original))
         with contextlib.suppress(FileExistsError):
             (self.unfold(original.parent) / original.name).symlink_to(original)
 

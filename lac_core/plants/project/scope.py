@@ -23,6 +23,7 @@ from lac_core.plants.project.modules import PlantModules
 _READS = ("open", "ctypes.dlopen", "sqlite3.connect", "subprocess.Popen")
 _EVENTS = frozenset({*_READS, "os.listdir", "os.scandir"})
 _WRITE_FLAGS = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
+_REAL_STAT = os.stat
 
 
 class Scope:
@@ -63,6 +64,7 @@ class Scope:
             directory, undo = self._directory, self._undo
             undo.enter_context(contextlib.chdir(directory))
             undo.enter_context(_replaced(sys, "path", self._path))
+            undo.enter_context(_replaced(os, "stat", _stat))
             if self._modules:
                 self._switch_on(self._modules)
             if any(file.absolute for file in self.manifest.files.values()):
@@ -167,7 +169,8 @@ class Scope:
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         given = arguments[1] if event == "subprocess.Popen" else arguments[:1]
-        for text in given:
+        # A listing with no path is of the working directory.
+        for text in ["."] if given == (None,) else given:
             if not isinstance(text, str | bytes | os.PathLike) or not _could_be_path(text):
                 continue
             path = normalised(os.fsdecode(text))
@@ -221,6 +224,19 @@ def _watch_files() -> None:
                     scope._notice(event, arguments)
 
     sys.addaudithook(hook)
+
+
+def _stat(path: Any, **options: Any) -> os.stat_result:
+    """It has no audit event, and a plant may look for a file that is newer than its mirror."""
+    try:
+        return _REAL_STAT(path, **options)
+    except FileNotFoundError:
+        scope = Scope._running
+        if not (scope and scope._is_watching() and isinstance(path, str | os.PathLike)):
+            raise
+        with scope.unwatched():
+            scope.files.mirror.catch_up(normalised(path))
+    return _REAL_STAT(path, **options)
 
 
 def _led(reader: Callable[..., Any], place: int) -> Callable[..., Any]:
