@@ -183,4 +183,4 @@ def test_failures_are_charged_in_a_comparison_or_there_is_no_verdict():
     (row,) = against_sac(SAC + altered(LAC, failing))
     assert (row["difference"], row["p"], row["charged_mean"]) == (None, None, np.inf)
     (row,) = against_sac([*SAC, *LAC[:2], replace(LAC[2], state=State.FAILED)])
-    assert (row["difference"], row["not_compared"]) == (None, "runs failed")
+    assert (row["difference"], row["not_compared"]) == (None, "the cheaper lost more runs")

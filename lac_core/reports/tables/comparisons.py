@@ -79,10 +79,15 @@ def _no_verdict(row: Row, base: Row | None) -> str | None:
         return "no baseline in its search" if row.get("search") else "no baseline on its plant"
     if not (row["seeds"] and base["seeds"]):
         return "no finished seed"
-    if row["failed"] or base["failed"]:
-        return "runs failed"
+    cheaper, dearer = sorted((row, base), key=lambda each: each["charged_mean"])
+    if _failed_share(cheaper) > _failed_share(dearer):
+        return "the cheaper lost more runs"
     is_priced = math.inf not in (row["charged_mean"], base["charged_mean"])
     return None if is_priced else "episodes failed, at no known price"
+
+
+def _failed_share(row: Row) -> float:
+    return float(row["failed"] / (row["failed"] + row["seeds"]))
 
 
 def _baselines(rows: Sequence[Row], wanted: Mapping[str, Any]) -> dict[tuple[str, str | None], Row]:
