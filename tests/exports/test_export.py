@@ -87,7 +87,7 @@ def test_the_command_writes_c_with_no_compiler_and_no_extra(run, tmp_path, monke
     obs = np.float32(np.random.default_rng(0).normal(5, 10, (300, 8)))
     gaps = compiled(tmp_path / "p.c", 3)(obs) - lac_core.load_policy(run)(obs)
     assert (abs(gaps) <= 1e-5 * np.array([4, 0.1, 80])).all()
-    assert "2  action[2], from 10 to 90\n" in (tmp_path / "p.c").read_text()
+    assert "2  action[2]: light 3, from 10 to 90\n" in (tmp_path / "p.c").read_text()
 
 
 def test_neither_file_is_written_unless_both_can_be(run, tmp_path):

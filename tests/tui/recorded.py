@@ -7,6 +7,7 @@ import numpy as np
 
 from lac_core.config.plan import make_plan
 from lac_core.controllers.policy import Policy
+from lac_core.launch.prepare import prepare
 from lac_core.networks.layers import Dense, SumOfSquares, Tanh, into_box
 from lac_core.plants.profile import PlantProfile
 from lac_core.plants.project.manifest import Manifest
@@ -51,12 +52,23 @@ def record(out, preset, seeds="1:3", sweep=None, *, name=None, day=1, only=None,
             run = Run(
                 folder, name, condition.label, identity, seed, values, CARTPOLE, origin, Manifest()
             )
-            folder.mkdir(parents=True)
-            write_record(run)
-            append_metrics(folder, metrics(run))
-            (folder / STATUS).write_text('{"state": "done"}')
+            _write_finished(run)
             runs.append(run)
     return runs
+
+
+def record_tried(out, env, **settings):
+    """A finished run that holds the real profile and files of its plant."""
+    (run,) = prepare(make_plan("grn-alpha0.2", {"env": env, **settings}, seeds=1), out).runs
+    _write_finished(run)
+    return Run.open(run.path)
+
+
+def _write_finished(run):
+    run.path.mkdir(parents=True)
+    write_record(run)
+    append_metrics(run.path, metrics(run))
+    (run.path / STATUS).write_text('{"state": "done"}')
 
 
 def metrics(run):

@@ -3,12 +3,14 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
 import lac_core
 from lac_core.cli.app import app
+from lac_core.store.create import write_record
 from lac_core.store.status import State, log
 from tui.recorded import give_policy, interrupt, metrics, record, rewrite
 from tui.user import CURVE, LARGE, SMALL, opened
@@ -137,8 +139,7 @@ async def test_a_window_of_any_size(root):
 async def test_an_algorithm_of_a_later_version(root):
     runs = record(root, "cartpole-alpha0.2", "1:2", {"algo": ["lac", "sac"]}, epochs=12)
     for run in runs[:2]:
-        config = run.path / "config.toml"
-        config.write_text(config.read_text().replace('algo = "lac"', 'algo = "later"\nnovel = 1'))
+        write_record(replace(run, settings=run.settings | {"algo": "later", "novel": 1}))
     for command in (["ls"], ["table", "--vs-thesis"], ["table", "--by", "epoch"], ["plot"]):
         assert CliRunner().invoke(app, [*command, str(root)]).exit_code == 0
     assert [row["algo"] for row in lac_core.table(root)] == ["later", "sac"]

@@ -11,7 +11,7 @@ import lac_envs  # noqa: F401
 from lac_core import load_policy
 from lac_core.errors import RunError
 from lac_core.evidence.playback import Playback
-from tui.recorded import give_policy, record
+from tui.recorded import give_policy, record, record_tried
 
 
 def test_frames_follow_a_plain_gymnasium_loop(root):
@@ -29,9 +29,13 @@ def test_frames_follow_a_plain_gymnasium_loop(root):
     assert timed_out and [frame.ending for frame in frames[-2:]] == ["", "finished"]
 
 
-def test_a_plant_that_ends_its_process_is_reported_with_its_last_words(root):
-    Path("plant.py").write_text("import os\nprint('no licence', flush=True)\nos._exit(3)")
-    (run,) = record(root, "grn-alpha0.2", "1", env="plant.py:Plant")
+def test_a_plant_that_ends_its_process_is_reported_with_its_last_words(root, monkeypatch):
+    Path("plant.py").write_text(
+        "import os\nfrom lac_envs.analytic.grn import GRN\n"
+        "if 'EXPIRED' in os.environ:\n    print('no licence', flush=True)\n    os._exit(3)"
+    )
+    run = record_tried(root, "plant.py:GRN", max_episode_steps=20)
+    monkeypatch.setenv("EXPIRED", "yes")
     give_policy(run)
     with contextlib.closing(Playback(run)) as playback, pytest.raises(RunError, match="no licence"):
         playback.reset(1)

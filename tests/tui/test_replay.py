@@ -9,14 +9,14 @@ import psutil
 
 import lac_envs  # noqa: F401
 from lac_tui.widgets.scene import SceneView
-from tui.recorded import give_policy, interrupt, record
+from tui.recorded import give_policy, interrupt, record, record_tried
 from tui.user import CURVE, LARGE, opened
 
 PLANT = """
-import gymnasium, numpy as np
-open("ran", "w").close()
+import os, gymnasium, numpy as np
 
 class Plant(gymnasium.Env):
+    max_episode_steps = 250
     observation_space = gymnasium.spaces.Box(-9, 9, (4,))
     action_space = gymnasium.spaces.Box(-20, 20, (1,))
 
@@ -26,7 +26,7 @@ class Plant(gymnasium.Env):
 
     def step(self, action):
         print("chatter")
-        if abs(action[0]) == 20:
+        if abs(action[0]) == 20 and os.environ.get("BRITTLE"):
             raise ValueError("[bold]the spring broke")
         return np.zeros(4, np.float32), -1.0, False, False, {}
 """
@@ -65,7 +65,7 @@ async def test_the_cart_pole_steps_is_kicked_and_recovers(root):
 
 
 async def test_a_plant_without_a_drawing_shows_its_signal_against_the_reference(root):
-    (run,) = record(root, "grn-alpha0.2", "1")
+    run = record_tried(root, "lac/GRN-v0")
     give_policy(run, np.zeros((8, 3)))
     async with opened(root) as user:
         await user.press("4")
@@ -74,7 +74,7 @@ async def test_a_plant_without_a_drawing_shows_its_signal_against_the_reference(
 
 async def test_the_panda_is_drawn_with_target_and_trail_and_a_kick_pushes_it(root):
     env = gymnasium.make("lac/PandaReach-v0")
-    (run,) = record(root, "grn-alpha0.2", "1", env="lac/PandaReach-v0")
+    run = record_tried(root, "lac/PandaReach-v0")
     give_policy(run, np.zeros((*env.observation_space.shape, *env.action_space.shape)))
 
     async def tip_after(key):
@@ -92,9 +92,10 @@ async def test_the_panda_is_drawn_with_target_and_trail_and_a_kick_pushes_it(roo
         assert left + 0.005 < still < right - 0.005
 
 
-async def test_a_users_plant_runs_only_after_enter_and_its_error_is_shown(root):
+async def test_a_users_plant_runs_only_after_enter_and_its_error_is_shown(root, monkeypatch):
     Path("plant.py").write_text(PLANT)
-    give_policy(*record(root, "grn-alpha0.2", "1", env="plant.py:Plant"))
+    give_policy(record_tried(root, "plant.py:Plant"))
+    monkeypatch.setenv("BRITTLE", "yes")
     async with opened(root) as user:
         await user.press("4")
         await user.sees("Playing runs the code of plant.py:Plant")

@@ -235,7 +235,7 @@ def _stat(path: Any, **options: Any) -> os.stat_result:
         if not (scope and scope._is_watching() and isinstance(path, str | os.PathLike)):
             raise
         with scope.unwatched():
-            scope.files.mirror.catch_up(normalised(path))
+            scope.files.mirror.catch_up(normalised(os.fspath(path)))
     return _REAL_STAT(path, **options)
 
 
