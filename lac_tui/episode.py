@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from rich.text import Text
 
-from lac_core.config.algorithms import traits
 from lac_core.evidence.playback import Frame
 from lac_core.plants.profile import label
 from lac_core.reports.plots.charts import Lines
@@ -38,7 +37,7 @@ def plots(run: Run, frames: Sequence[Frame]) -> dict[str, Lines]:
 
     actions = _columns([frame.action for frame in frames])[:_MOST_ACTIONS]
     box = (min(run.plant.action_low), max(run.plant.action_high))
-    has_critic = traits(run.settings["algo"]).has_lyapunov
+    has_critic = any(frame.lyapunov is not None for frame in frames)
     values = np.array([f.lyapunov if has_critic else f.cost for f in frames], float)
     return {
         "signal": Lines(

@@ -16,7 +16,7 @@ from lac_envs.modelling.batch import Batch
 from lac_envs.modelling.calculus import Linearisation
 from lac_envs.modelling.equations import Equations
 from lac_envs.modelling.errors import ModelError
-from lac_envs.modelling.graph import Graph
+from lac_envs.modelling.graph import Graph, WholeGraph
 from lac_envs.modelling.keywords import keywords_of
 from lac_envs.modelling.signals import Input, Observation, State
 from lac_envs.modelling.stepper import Stepper
@@ -224,6 +224,10 @@ class Model(gymnasium.Env[Float32, Float32]):
     def graph(self) -> Graph:
         """The equations as an expression graph. Raises `TraceError` for a black box."""
         return self._stepper.graph
+
+    def whole_graph(self) -> WholeGraph:
+        """Like `graph`, with symbols for the noise, and the condition on which an episode ends."""
+        return self._stepper.whole_graph()
 
     def linearise(self, state: ArrayLike, action: ArrayLike, t: float = 0.0) -> Linearisation:
         """Exact derivatives of one step of the graph. Raises `TraceError` for a black box."""

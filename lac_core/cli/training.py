@@ -201,6 +201,7 @@ def _follow(launch: "Launch", detach: bool, form: Format) -> None:
         return
 
     from lac_core.cli.progress import progress_display
+    from lac_core.reports.learning import learning_notes
     from lac_core.reports.tables.request import TableRequest
 
     try:
@@ -212,6 +213,8 @@ def _follow(launch: "Launch", detach: bool, form: Format) -> None:
         say(f"The jobs go on. `lac stop {folder}` stops them." if array else stopped)
         raise typer.Exit(INTERRUPTED) from None
     show_table(launch.runs, form, TableRequest())
+    for note in learning_notes(launch.runs):
+        say(note)
     problems = launch.problems()
     for failed, problem in problems.items():
         say(f"{failed.name} {problem}")

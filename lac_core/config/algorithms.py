@@ -27,6 +27,11 @@ class Traits(NamedTuple):
     #: Settings that no other algorithm uses.
     own_settings: tuple[str, ...] = ()
 
+    @property
+    def has_replay(self) -> bool:
+        """It learns from stored transitions, and not through the plant's equations."""
+        return self.trains and not self.needs_model
+
 
 _LAC = Traits(
     trains=True,
@@ -48,7 +53,13 @@ ALGORITHMS = {
         critics=1,
         has_lyapunov=True,
         chooses_view=True,
-        own_settings=("use_target", "target_obs", "target_action", "copies", "exploration", "hold"),
+        own_settings=(
+            *("use_target", "target_obs", "target_action"),
+            *("copies", "exploration", "caution", "urgency", "hold"),
+        ),
+    ),
+    "lac-model": Traits(
+        trains=True, critics=1, has_lyapunov=True, has_multiplier=True, needs_model=True
     ),
     "lqr": Traits(has_lyapunov=True),
     "mpc": Traits(needs_model=True, own_settings=("mpc_horizon",)),

@@ -10,6 +10,7 @@ from typing import Any
 import tomli_w
 
 from lac_core.config import schema
+from lac_core.config.algorithms import traits
 from lac_core.config.nesting import KEYWORD, merged, nested, plain
 from lac_core.config.presets import (
     ONLY_FOR,
@@ -118,13 +119,14 @@ def _algorithm(layers: Sequence[Mapping[str, Any]]) -> str:
 def _algorithm_asked_for(
     layers: Layers, changes: Mapping[str, Any], notes: dict[str, None]
 ) -> dict[str, str]:
-    """A preset with a table for its own algorithm suits LAC too, and a sweep of α₃ asks for LAC."""
+    """A model-free preset with a table for its own algorithm suits LAC too, and α₃ asks for LAC."""
     algo, asked = _algorithm(layers), set(changes)
     for layer in reversed(layers):
         if "algo" in asked or layer.get(ONLY_FOR) == algo:
             break
-        asked |= set(layer)
-    if "algo" in asked or not any(layer.get(ONLY_FOR) == algo for layer in layers):
+        asked |= set() if ONLY_FOR in layer else set(layer)
+    has_own_table = any(layer.get(ONLY_FOR) == algo for layer in layers)
+    if "algo" in asked or not (has_own_table and traits(algo).has_replay):
         return {}
     lacking = Settings().model_copy(update={"algo": algo}).unused()
     if not (needed := sorted(asked & lacking - Settings(horizon="inf").unused())):

@@ -26,6 +26,7 @@ from lac_core.errors import UsageError, suggest
 Layers = Annotated[
     tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
 ]
+Algorithm = Literal["lac", "latc", "sac", "lac-log", "lac-model", "lqr", "mpc", "pd", "imported"]
 Rate = Annotated[float, Field(gt=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 
@@ -34,6 +35,10 @@ _OF_LAC_ALONE = ("alpha3", "lambda0", "lr_lambda", "actor_states")
 _OF_A_GIVEN_VIEW = frozenset(
     {"horizon", "after_failure", "obs_scaling", "obs_offset", "obs_scale", "critic_actions"}
     | {"huber", "lr_beta", "beta0", "target_entropy"}
+)
+_THROUGH_A_MODEL = frozenset(
+    {"actor", "critic", "batch_size", "lr_actor", "lr_critic", "lr_final_ratio"}
+    | {"alpha3", "lambda0", "lr_lambda", "train_episode_steps"}
 )
 
 
@@ -46,21 +51,26 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    algo: Literal["lac", "latc", "sac", "lac-log", "lqr", "mpc", "pd", "imported"] = _setting(
+    algo: Algorithm = _setting(
         "lac",
-        "Lyapunov Actor-Critic, its twin-critic variant, Soft Actor-Critic, or LAC with relative "
-        "errors; or a controller that is not trained: LQR, MPC, the Panda's PD, or your own.",
+        "Lyapunov Actor-Critic, its twin-critic variant, Soft Actor-Critic, LAC with relative "
+        "errors, or LAC through a Model; or one that is not trained: LQR, MPC, the Panda's PD, or "
+        "your own.",
     )
     env: str = _setting("", "A Gymnasium id, module:id, or path/to/plant.py:ClassName.")
     epochs: int = _setting(49, "Length of training, in epochs.", ge=1, le=100_000)
     alpha3: float = _setting(
-        1.0, "α₃, the strictness of stability: L must fall by α₃ × cost a step.", ge=0, le=100
+        1.0,
+        "α₃, the strictness of stability: L must fall by α₃ × cost a step, or under lac-model by "
+        "a factor of exp α₃ an episode.",
+        ge=0,
+        le=100,
     )
     horizon: Annotated[int, Field(ge=1, le=1000)] | Literal["inf"] = _setting(
         5, "Number of costs that the critic learns to sum, or inf for a discounted sum."
     )
     gamma: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = _setting(
-        0.995, "Discount of the infinite horizon, for each step; auto suits it to an episode."
+        0.995, "Discount of the infinite horizon, for each step; auto suits it to the plant."
     )
     after_failure: Literal["nothing", "worst"] = _setting(
         "nothing",
@@ -119,7 +129,9 @@ class Settings(BaseModel):
         "next",
         "LAC's actor lowers L at s′, as published, or at s too. No episode's first state is an s′.",
     )
-    batch_size: int = _setting(256, "Transitions in one update.", ge=1, le=65_536)
+    batch_size: int = _setting(
+        256, "Transitions in one update, or episodes under lac-model.", ge=1, le=65_536
+    )
     buffer_size: int = _setting(1_000_000, "Transitions kept for replay.", ge=1, le=100_000_000)
     steps_per_epoch: int = _setting(2048, "Environment steps in an epoch.", ge=1, le=10_000_000)
     update_after: int = _setting(
@@ -142,7 +154,9 @@ class Settings(BaseModel):
     lr_final_ratio: float = _setting(
         1e-5, "Final learning rate ÷ initial; 1 keeps the rates constant.", ge=0, le=1
     )
-    tau: Rate = _setting(0.005, "Share by which target networks move after each update.")
+    tau: Rate | Literal["auto"] = _setting(
+        0.005, "Share by which target networks move after each update; auto suits it to gamma."
+    )
     beta0: float = _setting(2.0, "Initial entropy temperature β.", gt=0, le=1000)
     lambda0: Rate = _setting(0.99, "Initial Lagrange multiplier λ.")
     target_entropy: Annotated[float, Field(ge=-1000, le=1000)] | Literal["auto"] = _setting(
@@ -163,6 +177,20 @@ class Settings(BaseModel):
         le=256,
     )
     exploration: float = _setting(1.0, "Multiplies the noise on lac-log's actions.", gt=0, le=10)
+    caution: float = _setting(
+        0.0,
+        "The price on lac-log's distance from the actions that it has tried. About 0.02 keeps "
+        "inputs that matter little from wandering.",
+        ge=0,
+        le=10,
+    )
+    urgency: float = _setting(
+        0.0,
+        "Under lac-log, a cost counts exp(urgency) times more for each episode ahead, which asks "
+        "for a faster loop. It needs a target.",
+        ge=0,
+        le=10,
+    )
     hold: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = _setting(
         "auto",
         "The plant's steps that lac-log learns from as one, and counts as one; auto takes more "
@@ -203,7 +231,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if not traits(self.algo).trains:
+        if not traits(self.algo).has_replay:
             return self
         if self.update_after > self.total_steps:
             raise UsageError(
@@ -237,6 +265,8 @@ class Settings(BaseModel):
         own = traits(self.algo)
         if not own.trains:
             return set(Settings.model_fields) - OF_EVERY_RUN - set(own.own_settings)
+        if not own.has_replay:
+            return set(Settings.model_fields) - OF_EVERY_RUN - _THROUGH_A_MODEL
         names = set(_OF_ONE_ALGORITHM) - set(own.own_settings)
         if not own.has_multiplier:
             names |= set(_OF_LAC_ALONE)

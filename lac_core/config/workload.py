@@ -30,10 +30,21 @@ def held_steps(settings: Settings, episode_steps: int) -> int:
     return settings.hold
 
 
-def discount(settings: Settings, episode_steps: int) -> float:
-    """γ of one transition. With auto, a cost counts 1 ÷ e times as much for each episode ahead."""
-    gamma = math.exp(-1 / episode_steps) if settings.gamma == "auto" else settings.gamma
+def discount(settings: Settings, episode_steps: int, has_target: bool) -> float:
+    """γ of one transition. With auto, a cost counts 1 ÷ e times as much an episode ahead.
+
+    With a target, where nothing costs anything, that is five episodes ahead.
+    """
+    view = episode_steps * (5 if has_target else 1)
+    gamma = math.exp(-1 / view) if settings.gamma == "auto" else settings.gamma
+    if traits(settings.algo).chooses_view:
+        gamma *= math.exp(settings.urgency / episode_steps)
     return gamma ** held_steps(settings, episode_steps)
+
+
+def training_episode_steps(settings: Settings, episode_steps: int) -> int:
+    cut = settings.train_episode_steps
+    return episode_steps if cut == "auto" else min(cut, episode_steps)
 
 
 def bursts_by(settings: Settings, steps: int) -> int:
@@ -92,7 +103,7 @@ class Workload:
 
     @property
     def replay_rows(self) -> int:
-        steps = self.settings.total_steps if self._traits.trains else 0
+        steps = self.settings.total_steps if self._traits.has_replay else 0
         return min(self.settings.buffer_size, steps)
 
     @property

@@ -57,7 +57,7 @@ def _try_design(settings: Settings, setup: PlantSetup) -> None:
     with _explained(settings, setup):
         if traits(settings["algo"]).trains:
             with setup.model() as model:
-                model.graph()
+                model.whole_graph()
         elif _BUILDERS[settings["algo"]] is _lqr:
             # Choosing among the designs cannot fail, and may take long.
             lqr_designs(setup)

@@ -1,5 +1,7 @@
 """The classical baseline: LQR on the linearised plant, with weights from the plant's own cost."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lac_core.config.values import MAX_SEED
@@ -8,6 +10,7 @@ from lac_core.controllers.riccati import riccati
 from lac_core.plants.dynamics import NotLinearisableError
 from lac_core.plants.episodes import Episodes, episode_seeds
 from lac_core.plants.linear import Linear, linearise
+from lac_core.plants.profile import PlantProfile
 from lac_core.plants.setup import PlantSetup
 
 #: Extra weights on an input that has none, relative to the cost's curvature.
@@ -15,13 +18,31 @@ EFFORTS = (0.0, *10.0 ** np.arange(-7, 1.5, 0.5))
 _TUNING_EPISODES = 40
 
 
-def design_lqr(setup: PlantSetup) -> Policy:
-    """clip(a* − K (o − o*)), whose L is its cost-to-go. Raises `NotLinearisableError`."""
+class Lqr(NamedTuple):
+    """a = `action` − `gain` (o − `obs`), which costs ‖`root` (o − `obs`)‖² from o on."""
+
+    obs: Floats
+    action: Floats
+    gain: Floats
+    root: Floats
+
+    def policy(self, plant: PlantProfile) -> Policy:
+        """Clipped to the action's limits. Its L is its cost-to-go."""
+        spaces = plant.observations, plant.actions
+        return linear_policy(self.gain, self.obs, self.action, *spaces, self.root)
+
+
+def best_lqr(setup: PlantSetup) -> Lqr:
+    """Raises `NotLinearisableError`."""
     designs = lqr_designs(setup)
     return designs[0] if len(designs) == 1 else min(designs, key=lambda d: _score(setup, d))
 
 
-def lqr_designs(setup: PlantSetup) -> list[Policy]:
+def design_lqr(setup: PlantSetup) -> Policy:
+    return best_lqr(setup).policy(setup.profile)
+
+
+def lqr_designs(setup: PlantSetup) -> list[Lqr]:
     """The textbook's design. If an input costs nothing, also those that give it a price."""
     linear = linearise(setup)
     to_state, size = _state_from_observation(linear), len(linear.A)
@@ -35,8 +56,7 @@ def lqr_designs(setup: PlantSetup) -> list[Policy]:
             values, vectors = np.linalg.eigh(solved[0] * curvature)
             root = (vectors * np.sqrt(values.clip(0))).T @ to_state
             gain = linear.action_scale[:, None] * solved[1] @ to_state
-            spaces = setup.profile.observations, setup.profile.actions
-            designs.append(linear_policy(gain, linear.obs, linear.action, *spaces, root))
+            designs.append(Lqr(linear.obs, linear.action, gain, root))
     if not designs:
         raise NotLinearisableError("no linear feedback stabilises its linearisation")
     return designs
@@ -63,14 +83,14 @@ def _is_free(weights: Floats, size: int) -> Floats:
     return np.asarray(np.diag(own) < 1e-3 * np.diag(on_input) + 1e-8, float)
 
 
-def _score(setup: PlantSetup, design: Policy) -> tuple[int, float]:
+def _score(setup: PlantSetup, design: Lqr) -> tuple[int, float]:
     """Failures, and then the survivors' cost."""
     # No user can ask for this seed, so the design never sees the episodes that judge it.
     seeds = episode_seeds(MAX_SEED + 1, _TUNING_EPISODES)
     size, failures, cost = min(len(seeds), setup.slots), 0, 0.0
     with setup.batch(size) as envs:
         for first in range(0, len(seeds) - size + 1, size):
-            episodes = Episodes(envs, design, seeds[first : first + size])
+            episodes = Episodes(envs, design.policy(setup.profile), seeds[first : first + size])
             while episodes.running.any():
                 episodes.step()
             failures += int(episodes.failed.sum())

@@ -25,6 +25,8 @@ WORKER_BYTES = 300_000_000
 # Larger groups gain no speed, and delay the first results.
 _GROUP_MEMBERS, _GROUP_FLOPS = 16, 2e9
 _GPU_MEMBERS = 512
+#: A batch's step and its gradient take about as long as this many of the plant's single steps.
+_STEPS_PER_GRADIENT = 10
 #: A generous allowance for CUDA's context and libraries, on the host and on the GPU.
 _CUDA_HOST_BYTES, _CUDA_DEVICE_BYTES = 3_000_000_000, 1_000_000_000
 _USABLE_SHARE = {"memory": 0.5, "GPU memory": 0.8}
@@ -89,8 +91,8 @@ def largest_group(run: Run, jobs: int, device: str) -> int:
 
 
 def _useful_group(run: Run, device: str) -> int:
-    if not traits(run.settings["algo"]).trains:
-        # MPC solves one episode at a time, so its seeds are best shared among the cores.
+    if not traits(run.settings["algo"]).has_replay:
+        # MPC and lac-model take one seed at a time, so theirs are best shared among the cores.
         return 1 if traits(run.settings["algo"]).needs_model else _GROUP_MEMBERS
     if device == "cuda":
         return _GPU_MEMBERS
@@ -178,12 +180,15 @@ def _wall_seconds(runs: Sequence[Run], jobs: int, speed: Speed) -> float:
     for run, seeds in _conditions(runs).items():
         sizes = _workload(run)
         settings, plant, sharing = sizes.settings, run.plant, _group_size(run, len(runs), jobs)
-        trained_steps = settings.total_steps if traits(settings.algo).trains else 0
+        algorithm = traits(settings.algo)
+        trained_steps = settings.total_steps if algorithm.has_replay else 0
         updates, tests = updates_by(settings, trained_steps), len(tested_epochs(settings))
         test_steps = tests * min(plant.episode_steps, 1000)
         trained_steps *= held_steps(settings, plant.horizon)
         trained_steps //= plant_copies(settings, plant.shares_state) if plant.batched else 1
         steps = trained_steps + test_steps * (1 if plant.batched else settings.test_episodes)
+        if algorithm.trains and algorithm.needs_model:
+            steps += _STEPS_PER_GRADIENT * settings.total_steps // settings.batch_size
         own = updates * speed.member(sizes.update_flops)
         shared = updates * speed.group
         if plant.batched:

@@ -12,6 +12,7 @@ from lac_core.store.checkpoint import Snapshot
 from lac_core.store.run import Run
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.replay import Replay
+from lac_core.training.through_model import ModelTrainer
 from lac_core.training.trainer import Trainer
 from lac_core.training.untrained import Untrained
 
@@ -53,7 +54,10 @@ def group_for(runs: Sequence[Run], source: PlantSource, device: str) -> Group:
     """For runs of one `batch_key`."""
     members, seeds = [validate(run.settings) for run in runs], [run.seed for run in runs]
     first = runs[0]
-    if traits(members[0].algo).trains:
+    algorithm = traits(members[0].algo)
+    if algorithm.has_replay:
         return Trainer(members, seeds, source, first.plant, device)
     setup = PlantSetup.of(source, first.plant)
+    if algorithm.trains:
+        return ModelTrainer(members, seeds, setup)
     return Untrained(members[0], seeds, setup, first.imported_scope())

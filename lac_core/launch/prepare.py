@@ -40,11 +40,9 @@ def prepare(plan: Plan, out: str | Path, tried: dict[str, PlantReport] | None = 
             "`lac envs` lists ours."
         )
     in_use = [condition.settings.in_use() for condition in plan.conditions]
-    sources = [PlantSource.in_project(settings) for settings in in_use]
-    keys = [source.key for source in sources]
     reports = {} if tried is None else tried
-    if new := {key: each for key, each in zip(keys, sources, strict=True) if key not in reports}:
-        reports.update(zip(new, probe(list(new.values())), strict=True))
+    sources = _try_plants(plan, reports)
+    keys = [source.key for source in sources]
 
     notes = dict.fromkeys(plan.notes)
     plants = [
@@ -70,7 +68,19 @@ def prepare_plant(
     """With the preset that suits the plant, which `overrides` names."""
     if (name := overrides["env"]) in catalogue() or name.endswith(".toml"):
         raise UsageError(f"{name} is a preset. Write `lac run --preset {name}`.")
-    return prepare(make_plan("general", overrides, sweep, seeds), out)
+    plan, tried = make_plan("model", overrides, sweep, seeds), dict[str, PlantReport]()
+    _try_plants(plan, tried)
+    if not all(report.is_regulated_model for report in tried.values()):
+        plan = make_plan("general", overrides, sweep, seeds)
+    return prepare(plan, out, tried)
+
+
+def _try_plants(plan: Plan, reports: dict[str, PlantReport]) -> list[PlantSource]:
+    """Each condition's plant. Those that are new are added to `reports`."""
+    sources = [PlantSource.in_project(each.settings.in_use()) for each in plan.conditions]
+    if new := {source.key: source for source in sources if source.key not in reports}:
+        reports.update(zip(new, probe(list(new.values())), strict=True))
+    return sources
 
 
 def _try_controllers(

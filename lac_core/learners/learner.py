@@ -34,6 +34,11 @@ def mean(values: Tensor) -> Tensor:
     return values.mean(2, keepdim=True)
 
 
+def _suited_tau(gamma: float) -> float:
+    """A cost should pass back over the whole view in a thousand updates. Faster is less stable."""
+    return min(max(1e-3 / max(1 - gamma, 1e-9), 0.03), 0.2)
+
+
 class Learner(ABC):
     """A group of members that differ only in their `PER_MEMBER` settings and their seeds.
 
@@ -58,8 +63,9 @@ class Learner(ABC):
 
         low, high = (torch.tensor(edge, dtype=torch.float32, device=device) for edge in action_box)
         self._middle, self._half_range = (high + low)[:, None] / 2, (high - low)[:, None] / 2
-        self.gamma = self._per_member(float(member.gamma) for member in members)
-        self._tau = self._per_member(member.tau for member in members).flatten(1)
+        self.gamma = torch.zeros(len(members), 1, 1, device=device)
+        self._tau = torch.zeros(len(members), 1, device=device)
+        self.set_discounts([float(member.gamma) for member in members])
 
         self._make_networks(*self._architectures(obs_size, len(low), trim), rngs)
         self._make_optimisers()
@@ -79,6 +85,15 @@ class Learner(ABC):
         """L(s, tanh μ(s)) as [member, sample]: the larger, if there are two critics."""
         action = self.actor(obs)[:, : len(self._middle)].tanh()
         return self.values(self.critic, obs, action).amax(1)
+
+    def set_discounts(self, gammas: Sequence[float]) -> None:
+        """Each member's γ, and with it the rate of its target networks if that is auto."""
+        taus = [
+            _suited_tau(gamma) if member.tau == "auto" else member.tau
+            for member, gamma in zip(self.members, gammas, strict=True)
+        ]
+        self.gamma.copy_(self._per_member(gammas))
+        self._tau.copy_(self._per_member(taus).flatten(1))
 
     def set_rate_factor(self, factor: float) -> None:
         """Scale the learning rates."""

@@ -1,6 +1,6 @@
 """`lac-log`: a deterministic actor, and a Lyapunov critic whose errors are relative.
 
-See docs/general.md. Tensors are [member, feature, sample].
+See docs/learning.md. Tensors are [member, feature, sample].
 """
 
 from collections.abc import Sequence
@@ -22,19 +22,22 @@ SATURATION_PRICE = 1e-4
 class LogLac(Learner):
     def update(self, batch: Batch) -> dict[str, Tensor]:
         next_action = self.actor(batch.next_obs).tanh()
-        next_l = self.target_critic(batch.next_obs, next_action)
+        next_l = self.values(self.target_critic, batch.next_obs, next_action)
         # The replay's target is the cost, and the price of what follows if the episode ended.
         y = batch.finite_target + self.gamma * (1 - batch.terminated) * next_l
 
-        fitted = self.critic(batch.obs, batch.action, train=True)
+        fitted = self.values(self.critic, batch.obs, batch.action, train=True)
         error = self._level(fitted) - self._level(y)
         critic_loss = mean(error * error) / 2
         self._descend("critic", critic_loss)
 
         mu = self.actor(batch.obs, train=True)
-        present_l = self.critic(batch.obs, _Tanh.apply(mu))
-        saturation = SATURATION_PRICE * (mu * mu).sum(1, keepdim=True)
-        actor_loss = mean(self._level(present_l) + saturation)
+        action = _Tanh.apply(mu)
+        prices = SATURATION_PRICE * (mu * mu)
+        if caution := self.settings.caution:
+            prices = prices + caution * (action - batch.action).square()
+        present_l = self.values(self.critic, batch.obs, action)
+        actor_loss = mean(self._level(present_l) + prices.sum(1, keepdim=True))
         self._descend("actor", actor_loss)
 
         self._move_targets()

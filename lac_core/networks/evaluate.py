@@ -23,6 +23,23 @@ def at_target(layer: layers.Anchored, dtype: DTypeLike) -> Floats:
     return evaluate(layer.inner, layer.target.astype(dtype))
 
 
+def folded(network: Network) -> Network:
+    """The same function, faster on rows of float64: what it subtracts is worked out once."""
+
+    def in_float64(layer: Layer) -> Layer:
+        if isinstance(layer, layers.Dense):
+            return layers.Dense(layer.weights.astype(np.float64), layer.biases.astype(np.float64))
+        return layer
+
+    result: list[Layer] = []
+    for layer in layers.rebuilt(network, in_float64):
+        if isinstance(layer, layers.Anchored):
+            result += [*layer.inner, layers.Shift(-at_target(layer, np.float64))]
+        else:
+            result.append(layer)
+    return tuple(result)
+
+
 def _dense(layer: layers.Dense, x: Floats) -> Floats:
     result = x @ layer.weights
     result += layer.biases

@@ -147,6 +147,11 @@ def blank_dense(inputs: int, outputs: int) -> Dense:
     return Dense(np.broadcast_to(zero, (inputs, outputs)), np.broadcast_to(zero, outputs))
 
 
+def times(factor: float) -> Dense:
+    """Multiplies one entry."""
+    return Dense(np.full((1, 1), factor, np.float32), np.zeros(1, np.float32))
+
+
 def perceptron(sizes: Sequence[int], activation: Layer) -> Network:
     """Blank dense layers from each size to the next, with the activation between them."""
     layers: list[Layer] = []

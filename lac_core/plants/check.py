@@ -19,6 +19,7 @@ from lac_core.plants.instance import LocalInstance
 from lac_core.plants.make import Env, describe
 from lac_core.plants.profile import Finding, Labels, PlantProfile, PlantReport
 from lac_core.plants.source import PlantSource
+from lac_core.plants.target import model_target
 
 _SEED = 2024
 _FIRST_STEPS, _COMPARED_STEPS, _INTERLEAVED_STEPS, _INTERLEAVED_SECONDS = 20, 10, 300, 1.0
@@ -88,6 +89,16 @@ def _examine(source: PlantSource, steps: int, report: PlantReport) -> None:
         revision=lac_envs.REVISIONS.get(source.env, 1),
         labels=plant.call(_labels),
     )
+    report.is_regulated_model = report.profile.batched and plant.call(_is_regulated_model)
+
+
+def _is_regulated_model(env: Env) -> bool:
+    assert isinstance(env.unwrapped, lac_envs.Model)
+    try:
+        env.unwrapped.whole_graph()
+    except lac_envs.ModelError:
+        return False
+    return model_target(env) is not None
 
 
 def _labels(env: Env) -> Labels:

@@ -109,3 +109,5 @@ class PlantReport:
     findings: list[Finding] = field(default_factory=list)
     profile: PlantProfile | None = None
     manifest: Manifest = field(default_factory=Manifest)
+    #: It is a Model with a place of rest, and with equations that can be differentiated.
+    is_regulated_model: bool = False

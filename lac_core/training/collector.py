@@ -8,7 +8,7 @@ import numpy as np
 
 from lac_core.config.algorithms import traits
 from lac_core.config.schema import Settings
-from lac_core.config.workload import plant_copies
+from lac_core.config.workload import plant_copies, training_episode_steps
 from lac_core.learners.actor import Actor
 from lac_core.networks.layers import Floats
 from lac_core.plants.batch import EnvBatch, Fault
@@ -35,8 +35,7 @@ class Collector(ABC):
         self._members, self._settings = members, members[0]
         self._source, self._profile = source, profile
         self._replay, self._active_members = replay, active_members
-        cut = self._settings.train_episode_steps
-        limit = profile.episode_steps if cut == "auto" else min(cut, profile.episode_steps)
+        limit = training_episode_steps(self._settings, profile.episode_steps)
         slots = len(seeds) * plant_copies(self._settings, profile.shares_state)
         self.copies = Copies(EnvBatch(source, profile, limit, slots), seeds, profile.action_size)
         self.rngs = [generator(seed, Purpose.EXPLORATION) for seed in seeds]

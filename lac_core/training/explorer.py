@@ -19,12 +19,18 @@ from lac_core.training.replay import FAILED
 from lac_core.training.scaling import training_cost
 
 #: Columns of an episode's plan: the noise's SD in half-ranges, how much of it lasts from one
-#: transition to the next, and the episode's length in steps. The noise itself follows.
-_SIZE, _MEMORY, _LENGTH, _NOISE = 0, 1, 2, slice(3, None)
+#: transition to the next, the share of it that is left at an action's limits, and the episode's
+#: length in steps. The noise itself follows.
+_SIZE, _MEMORY, _ROOM, _LENGTH, _NOISE = 0, 1, 2, 3, slice(4, None)
 #: Most episodes have white noise, which loses a share of its size in the course of training.
 _SIZES, _FADING = (0.05, 0.5), 0.8
-#: Their lengths as shares of a whole episode's, and the fewest steps.
-_LENGTHS, _SHORTEST = (0.1, 1.2), 10
+#: It shrinks near a limit, where clipped noise would keep pushing the plant one way.
+_ROOM_AT_A_LIMIT = 0.05
+#: On this share of steps it has this size wherever the action is, or the critic could not tell
+#: what leaving a limit is worth.
+_KICKED, _KICK = 0.04, 0.3
+#: Episodes' lengths as shares of a whole episode's, and the fewest steps.
+_LENGTHS, _SHORTEST = (0.3, 2.0), 10
 #: At first this share of episodes roams, under strong noise that lasts for a share of an episode.
 #: That finds a goal which no cost points to.
 _ROAMING, _ROAMING_MEMORY = 0.04, (0.01, 0.05)
@@ -59,10 +65,14 @@ class Explorer(Collector):
         rows = np.zeros((len(active), replay.rows.shape[2]), np.float32)
         rows[:, replay.obs] = copies.obs
         noise, running = self._next_noise(), active.copy()
+        is_kicked = np.concatenate([rng.random((copies.each, 1)) for rng in self.rngs]) < _KICKED
+        kick = _KICK * self._settings.exploration
         own_cost, cost, steps = np.zeros((3, len(active)))
         for held in range(self._hold):
-            action = actor.unit_action(self._by_member(copies.obs)).reshape(noise.shape) + noise
-            action = action.clip(-1, 1)
+            action = actor.unit_action(self._by_member(copies.obs)).reshape(noise.shape)
+            room = np.maximum(1 - action * action, plans[:, _ROOM, None])
+            size = np.where(is_kicked, kick, room * plans[:, _SIZE, None])
+            action = (action + size * noise).clip(-1, 1).astype(np.float32)
             if held == 0:
                 rows[:, replay.action] = action
             step = copies.step(actor.in_env_units(action), running)
@@ -98,7 +108,7 @@ class Explorer(Collector):
         fresh = np.concatenate([rng.standard_normal(shape) for rng in self.rngs])
         memory = plans[:, _MEMORY, None]
         plans[:, _NOISE] = memory * plans[:, _NOISE] + np.sqrt(1 - memory * memory) * fresh
-        noise: Floats = (plans[:, _SIZE, None] * plans[:, _NOISE]).astype(np.float32)
+        noise: Floats = plans[:, _NOISE]
         return noise
 
     def _have_strayed(self, actor: Actor) -> Flags:
@@ -118,15 +128,16 @@ class Explorer(Collector):
         progress = self._replay.steps / self._settings.total_steps
         roams, strength, span = rng.random(3)
         if roams < _ROAMING * (1 - 2 * progress):
-            size, length = 1.0, float(horizon)
+            size, room, length = 1.0, 1.0, float(horizon)
             memory = math.exp(-self._hold / (horizon * _between(_ROAMING_MEMORY, span)))
         else:
-            size, memory = _between(_SIZES, strength) * (1 - _FADING * progress), 0.0
+            size = _between(_SIZES, strength) * (1 - _FADING * progress)
+            memory, room = 0.0, _ROOM_AT_A_LIMIT
             # An untrained loop may be unstable, so the first episodes are short.
             length = horizon * _between(_LENGTHS, span) * min(1.0, 0.2 + 3 * progress)
         noise = rng.standard_normal(self._profile.action_size)
         size *= self._settings.exploration
-        self._plans[slot] = size, memory, max(length, _SHORTEST), *noise
+        self._plans[slot] = size, memory, room, max(length, _SHORTEST), *noise
 
 
 def _between(ends: tuple[float, float], share: float) -> float:

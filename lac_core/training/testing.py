@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from lac_core.config.schema import Settings
+from lac_core.networks.layers import rounded_inwards
 from lac_core.plants.batch import EnvBatch, Floats
-from lac_core.plants.episodes import Controller, Episodes
+from lac_core.plants.episodes import Controller, Episodes, Feedback, Function
 from lac_core.plants.profile import PlantProfile
 from lac_core.plants.source import PlantSource
 from lac_core.training.active_members import ActiveMembers
+from lac_core.training.falls import CountingFalls
 from lac_core.training.streams import Purpose, episode_seed
 
+#: Yields after each step, and returns each member's metrics.
+Testing = Generator[None, None, list[dict[str, Any]]]
 UNTESTED = dict.fromkeys(("test_cost", "test_failures", "test_length", "test_failure_charge"))
 
 
@@ -27,10 +32,8 @@ class Tests:
         self.envs = EnvBatch(source, profile, profile.episode_steps, len(seeds) * self._at_once)
         self._price = self.envs.highest_step_cost()
 
-    def run(
-        self, controller: Controller, epoch: int, members: ActiveMembers, when: str
-    ) -> Generator[None, None, list[dict[str, Any]]]:
-        """Yield after each step, and return each member's metrics. Slots go by member."""
+    def run(self, controller: Controller, epoch: int, members: ActiveMembers, when: str) -> Testing:
+        """Slots go by member."""
         batches = []
         for first in range(0, self._episodes, self._at_once):
             seeds = [
@@ -45,6 +48,43 @@ class Tests:
                 self._fail_members(episodes, members, when)
                 yield
         return self._metrics(batches)
+
+    def after_epoch(
+        self,
+        controller: Controller,
+        lyapunov: Function | None,
+        settings: Settings,
+        epoch: int,
+        members: ActiveMembers,
+        when: str,
+    ) -> Testing:
+        """What a learner logs. `lyapunov` maps observations [member, row, entry] to L."""
+        count = len(self._seeds)
+        if epoch % settings.test_every and epoch < settings.epochs:
+            return [UNTESTED | ({"lyapunov_falls": None} if lyapunov else {})] * count
+        watched = CountingFalls(controller, lyapunov, count) if lyapunov else None
+        tests = yield from self.run(watched or controller, epoch, members, when)
+        if watched:
+            shares = zip(tests, watched.shares(), strict=True)
+            tests = [test | {"lyapunov_falls": share} for test, share in shares]
+        if epoch == settings.epochs:
+            idle = yield from self._run_idle(epoch, members)
+            tests = [test | more for test, more in zip(tests, idle, strict=True)]
+        return tests
+
+    def _run_idle(self, epoch: int, members: ActiveMembers) -> Testing:
+        """The same episodes under the action nearest to 0. A fault there fails no member."""
+        action = np.clip(0, *rounded_inwards(*self._profile.actions.limits(), np.float32))
+        idle = Feedback(lambda obs: np.tile(action.astype(np.float32), (len(obs), 1)))
+        spared = ActiveMembers(len(self._seeds))
+        spared.active[:] = members.active
+        tests = yield from self.run(idle, epoch, spared, "With no action")
+        return [
+            {"idle_cost": test["test_cost"], "idle_failures": test["test_failures"]}
+            if sound
+            else {}
+            for test, sound in zip(tests, spared.active, strict=True)
+        ]
 
     def _fail_members(self, episodes: Episodes, members: ActiveMembers, when: str) -> None:
         for slot in sorted(episodes.faults):

@@ -1,7 +1,7 @@
 """The one training loop: step, update in bursts, test after each epoch."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,11 +26,10 @@ from lac_core.training.active_members import ActiveMembers
 from lac_core.training.bursts import Bursts
 from lac_core.training.collector import Collector, Sampler
 from lac_core.training.explorer import Explorer
-from lac_core.training.falls import CountingFalls
 from lac_core.training.replay import PricedReplay, Replay
 from lac_core.training.scaling import ObsScaling
 from lac_core.training.streams import Purpose, generator
-from lac_core.training.testing import UNTESTED, Tests
+from lac_core.training.testing import Testing, Tests
 from lac_core.training.view import View, known_target
 
 
@@ -47,10 +46,6 @@ class Trainer:
         learner: type[Learner] | None = None,
     ) -> None:
         """`learner` stands in for the algorithm's own, as in an ablation."""
-        members = [
-            member.model_copy(update={"gamma": discount(member, profile.horizon)})
-            for member in members
-        ]
         self.settings = settings = members[0]
         self._seeds, self._profile, count = seeds, profile, len(seeds)
         self._box = profile.actions.limits()
@@ -63,15 +58,21 @@ class Trainer:
         self.replay: Replay
         self._scaling: ObsScaling
         collector: type[Collector]
-        if traits(settings.algo).chooses_view:
-            target = known_target(settings, self._tests.envs)
+        chooses_view = traits(settings.algo).chooses_view
+        target = known_target(settings, self._tests.envs) if chooses_view else None
+        gammas = [discount(member, profile.horizon, bool(target)) for member in members]
+        if chooses_view:
             transitions = profile.horizon / held_steps(settings, profile.horizon)
             self.replay, collector = PricedReplay(*sizes), Explorer
-            self._scaling = View(members, self.replay, target, transitions)
+            self._scaling = View(members, self.replay, target, transitions, gammas)
         else:
             horizon = 1 if settings.horizon == "inf" else settings.horizon
-            self.replay, collector, target = Replay(*sizes, horizon), Sampler, None
+            self.replay, collector = Replay(*sizes, horizon), Sampler
             self._scaling = ObsScaling(settings, count, profile.obs_size)
+        members = [
+            member.model_copy(update={"gamma": gamma})
+            for member, gamma in zip(members, gammas, strict=True)
+        ]
         self._collector = collector(
             members, seeds, source, profile, self.replay, self.active_members
         )
@@ -135,7 +136,11 @@ class Trainer:
         return Actor(scaling, self.learner.actor.network(), self._into_box, size)
 
     def _update(self, count: int) -> None:
-        self._scaling.refresh(self.steps)
+        if isinstance(self._scaling, View):
+            self._scaling.look(self.steps, self._lyapunov)
+            self.learner.set_discounts(self._scaling.gammas.ravel().tolist())
+        else:
+            self._scaling.refresh(self.steps)
         self.learner.set_rate_factor(rate_factor(self.settings, self.steps))
         metrics = self._bursts.run(count, self.active_members.present())
         self.updates += count
@@ -156,14 +161,13 @@ class Trainer:
 
     def _end_epoch(self, actor: Actor) -> Iterator[None]:
         settings, epoch = self.settings, self.epochs + 1
-        untested = UNTESTED | ({"lyapunov_falls": None} if self.learner.traits.has_lyapunov else {})
-        tests = [untested] * len(self._seeds)
-        if epoch % settings.test_every == 0 or epoch == settings.epochs:
-            tests = yield from self._test(actor, epoch)
+        tests = yield from self._test(actor, epoch)
         updates = self.updates - updates_by(settings, self.steps - settings.steps_per_epoch)
         means = {name: total / updates for name, total in sorted(self._update_sums.items())}
         if isinstance(self.learner, Lac) and not means:
             means["lambda"] = self.learner.multiplier().flatten().cpu().numpy()
+        if isinstance(self._scaling, View):
+            means["gamma"] = self._scaling.gammas.ravel()
         means["train_step_cost"] = self._cost_sum / settings.steps_per_epoch
         for member in self.active_members.present():
             self.history[member].append(
@@ -174,22 +178,25 @@ class Trainer:
         self.epochs, self._update_sums = epoch, {}
         self._cost_sum[:] = 0
 
-    def _test(self, actor: Actor, epoch: int) -> Generator[None, None, list[dict[str, Any]]]:
+    def _test(self, actor: Actor, epoch: int) -> Testing:
         count, when = len(self._seeds), f"In the test after step {self.steps:,}"
 
         def act(obs: Floats) -> Floats:
             return actor.in_env_units(actor.unit_action(obs.reshape(count, -1, obs.shape[1])))
 
         def lyapunov(obs: Floats) -> Floats:
-            scaled = torch.from_numpy(evaluate((actor.scaling,), obs)).to(self.learner.device)
-            return self.learner.lyapunov(scaled.mT).cpu().numpy()
+            return self._lyapunov(evaluate((actor.scaling,), obs))
 
-        if not self.learner.traits.has_lyapunov:
-            return (yield from self._tests.run(Feedback(act), epoch, self.active_members, when))
-        watched = CountingFalls(Feedback(act), lyapunov, count)
-        tests = yield from self._tests.run(watched, epoch, self.active_members, when)
-        shares = zip(tests, watched.shares(), strict=True)
-        return [test | {"lyapunov_falls": share} for test, share in shares]
+        watched = lyapunov if self.learner.traits.has_lyapunov else None
+        return self._tests.after_epoch(
+            Feedback(act), watched, self.settings, epoch, self.active_members, when
+        )
+
+    def _lyapunov(self, scaled: Floats) -> Floats:
+        """L [member, row] of scaled observations [member, row, entry]."""
+        return (
+            self.learner.lyapunov(torch.from_numpy(scaled).to(self.learner.device).mT).cpu().numpy()
+        )
 
     def _seconds(self, member: int) -> float:
         return float(time.monotonic() - self._started_at[member])

@@ -11,7 +11,8 @@ PUBLISHED = Path(recipes.__file__).with_name("results") / "recipes.csv"
 
 def test_grn_fast_reaches_its_published_cost(tmp_path):
     with PUBLISHED.open() as file:
-        rows = [row for row in csv.DictReader(file) if (row["task"], row["algo"]) == ("grn", "lac")]
+        rows = [row for row in csv.DictReader(file) if row["task"] == "grn"]
+    rows = [row for row in rows if row["algo"] == "lac-log"]
     (folder,) = lac_core.train("grn-fast", seeds=1, out=tmp_path)
     result = recipes.judge("grn", folder)
     # Another CPU rounds differently, which is as good as another seed.

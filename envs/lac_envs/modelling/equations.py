@@ -256,6 +256,11 @@ class Equations:
     def judge(self, x: Any, u: Any, steps: Any) -> tuple[Any, Any]:
         """The cost of the step that has reached x, and whether it ends the episode."""
         cost = self.cost(x, u, steps * self.dt)
+        failed = self.has_failed(x, cost, steps * self.dt)
+        charged = np.where(failed, self.model.failure_cost(cost, steps), cost)
+        return charged, failed if self.model.terminate else False
+
+    def has_failed(self, x: Any, cost: Any, t: Any) -> Any:
         signs = [cost > self.model.max_cost] if "max_cost" in self.own else []
         for state, value in zip(self.states, x, strict=True):
             low, high = state.limits
@@ -264,10 +269,8 @@ class Equations:
             if math.isfinite(high):
                 signs.append(value > high)
         if "failed" in self.own:
-            signs += list(flat(self._call("failed", x, t=steps * self.dt)))
-        failed = np.any(vector(signs))
-        charged = np.where(failed, self.model.failure_cost(cost, steps), cost)
-        return charged, failed if self.model.terminate else False
+            signs += list(flat(self._call("failed", x, t=t)))
+        return np.any(vector(signs))
 
     @cached_property
     def max_cost(self) -> float:

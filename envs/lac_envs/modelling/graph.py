@@ -49,6 +49,21 @@ class Graph(NamedTuple):
     observation: tuple[Term, ...]
 
 
+class WholeGraph(NamedTuple):
+    """A `Graph`, with the noise and the condition of failing."""
+
+    state: tuple[Node, ...]
+    action: tuple[Node, ...]
+    time: Node
+    #: One a state, before `Model.noise` scales it: within [−1, 1], or standard normal.
+    noise: tuple[Node, ...]
+    next_state: tuple[Term, ...]
+    cost: Term
+    observation: tuple[Term, ...]
+    #: Whether the step ends the episode: one of `CONDITIONS`, or a constant.
+    failed: Term
+
+
 def symbols(count: int) -> tuple[Node, ...]:
     return tuple(Node("symbol") for _ in range(count))
 

@@ -83,9 +83,15 @@ class Program:
             outputs: Sequence[Any] = self._run(inputs)
         except (ArithmeticError, ValueError):
             # Python raises where NumPy gives infinity or NaN.
-            run = _compiled(self.listing, on_arrays=True)(*self.constants)
-            outputs = [np.ravel(output)[0] for output in run(np.array(inputs)[:, None])]
+            columns = list(np.array(inputs)[:, None])
+            outputs = [np.ravel(output)[0] for output in self.on_arrays()(columns)]
         return outputs
+
+    def on_arrays(self) -> Callable[[Sequence[Any]], Sequence[Any]]:
+        """The same function, of arrays that broadcast. A constant output stays one number."""
+        bind = _compiled(self.listing, on_arrays=True)
+        run: Callable[[Sequence[Any]], Sequence[Any]] = bind(*map(np.array, self.constants))
+        return run
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, (self.listing, self.constants)

@@ -9,7 +9,7 @@ import numpy as np
 from lac_envs.modelling.calculus import Lineariser
 from lac_envs.modelling.equations import Equations
 from lac_envs.modelling.errors import TraceError
-from lac_envs.modelling.graph import Graph, Node, Term, symbols
+from lac_envs.modelling.graph import Graph, Node, Term, WholeGraph, symbols
 from lac_envs.modelling.naming import name_observations
 from lac_envs.modelling.program import Program, SlotFunction
 from lac_envs.modelling.tracing import trace
@@ -44,6 +44,16 @@ def _smooth(equations: Equations, column: Any) -> list[Any]:
     return [*after, equations.cost(after, u, t + equations.dt), *equations.observe(x, t)]
 
 
+def _whole(equations: Equations, column: Any) -> list[Any]:
+    """(state, time, action, noise) to what a `WholeGraph` holds."""
+    n = len(equations.states)
+    x, t, u, unit_noise = column[:n], column[n], column[n + 1 : -n], column[-n:]
+    after = equations.advance(x, u, t, unit_noise * equations.noise)
+    cost = equations.cost(after, u, t + equations.dt)
+    ends = equations.model.terminate and equations.has_failed(after, cost, t + equations.dt)
+    return [*after, cost, *equations.observe(x, t), ends]
+
+
 def _directly(formula: Formula, equations: Equations, column: list[float]) -> list[Any]:
     return formula(equations, np.array(column))
 
@@ -76,6 +86,22 @@ class Stepper:
             next_state=tuple(outputs[:n]),
             cost=outputs[n],
             observation=tuple(outputs[n + 1 :]),
+        )
+
+    def whole_graph(self) -> WholeGraph:
+        n = len(self.equations.states)
+        inputs, outputs, _ = self._traced(_whole, self._sample + [0.25] * n)
+        # Tracing has turned the condition into where(condition, 1, 0).
+        ends = outputs[-1]
+        return WholeGraph(
+            state=inputs[:n],
+            time=inputs[n],
+            action=inputs[n + 1 : -n],
+            noise=inputs[-n:],
+            next_state=tuple(outputs[:n]),
+            cost=outputs[n],
+            observation=tuple(outputs[n + 1 : -1]),
+            failed=ends.arguments[0] if isinstance(ends, Node) else ends,
         )
 
     @cached_property

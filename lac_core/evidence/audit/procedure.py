@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from lac_core.config.algorithms import traits
 from lac_core.config.schema import validate
 from lac_core.controllers.policy import Floats, Policy
 from lac_core.evidence.audit import verdict
@@ -45,9 +46,9 @@ def audit_run(tested: RunUnderTest, claim: Claim) -> Findings:
     reasons = [verdict.on_failures(int(scores["failed"].sum()), episodes, claim)]
     reasons += verdict.on_decay(decay, claim)
     if descent:
-        reasons += verdict.on_margin(
-            descent.margin(claim.confidence), tested.run.settings.get("alpha3", 0)
-        )
+        # Through a model, α₃ is a rate of decay, and not this margin.
+        trained = tested.run.settings.get("alpha3", 0) if traits(settings.algo).has_replay else 0
+        reasons += verdict.on_margin(descent.margin(claim.confidence), trained)
     limit = decay.limit - settings.cost_offset
     reason, equilibrium, details = _linearise(tested, setup, claim, limit)
     reasons.append(reason)

@@ -29,6 +29,7 @@ DEFAULT_WINDOW = 10
 _SIMULATORS = ("mujoco", "gymnasium")
 _SUMMARISED = ("test_cost", "test_failures", "test_failure_charge", "lambda")
 _NOTHING = np.empty(0)
+_AT_CAP = 0.995
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,19 @@ def condition_statistics(
         **_convergence("", costs if algorithm.trains else [], sound, window, convergence_epoch),
         **_final("lambda", lambdas, lambda_window),
         **_convergence("lambda_", lambdas, sound, lambda_window, lambda_convergence_epoch),
+        "constraint": _constraint(lambdas, results[0].run.settings),
     }
+
+
+def _constraint(lambdas: Sequence[Series], settings: Mapping[str, Any]) -> str | None:
+    """The thesis's λ falls whenever its condition holds on average, and rises to 1 otherwise."""
+    if not (traits(settings["algo"]).has_temperature and settings.get("lr_lambda")):
+        return None
+    least = _AT_CAP * settings.get("lambda0", 1)
+    never = sum(len(s) > 0 and s.min() >= least and s[-1] >= _AT_CAP for s in lambdas)
+    if not never:
+        return None
+    return "never met" if never == len(lambdas) else f"never met in {never} of {len(lambdas)}"
 
 
 def _charged_cost(series: Mapping[str, Series], window: int) -> float:

@@ -9,7 +9,7 @@ from lac_core.reports.tables.formats import Format, Row, number, printable, rend
 #: Markdown and LaTeX get these columns, and of the second lot those that hold something.
 _ALWAYS = ("seeds", "cost_mean", "cost_sd", "cost_min", "cost_max", "test_failures", "test_count")
 _FOR_A_PAPER = (
-    *("failed", "unfinished", "lambda_mean"),
+    *("failed", "unfinished", "lambda_mean", "constraint"),
     *("difference", "difference_low", "difference_high", "p_holm", "not_compared"),
     *("thesis_cost_mean", "thesis_cost_sd", "vs_thesis"),
 )
@@ -80,7 +80,7 @@ def _robust_cost(row: Row) -> Row | None:
 def _lambda(row: Row) -> Row | None:
     if row["lambda_mean"] is None:
         return None
-    return _spread(row, "lambda") | _convergence(row, "lambda_")
+    return _spread(row, "lambda") | _convergence(row, "lambda_") | {"constraint": row["constraint"]}
 
 
 def _baseline(row: Row) -> Row | None:

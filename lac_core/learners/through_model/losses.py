@@ -1,0 +1,56 @@
+"""What `lac-model` lowers. See docs/algorithms.md. Tensors are [step, episode]."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+#: L is lost in rounding below this share of its usual value at the starts.
+ROUNDING = 1e-9
+#: Decay is measured over the steps in which L must fall by e², and Δ over the worst tenth of those.
+_FALL, _WORST = 2.0, 0.1
+#: Nothing is gained by decaying faster than is demanded by more than this share.
+_SPARE = 0.1
+#: The price of passing a limit by its whole distance from the target, and how softly it sets in.
+_LIMIT_PRICE, _LIMIT_SOFTNESS = 10.0, 0.01
+
+
+def summed_cost(cost: Tensor, ending: Tensor) -> Tensor:
+    """L at each step and at the end, which is priced at `ending` [episode]."""
+    return torch.cat([cost, ending[None]]).flip(0).cumsum(0).flip(0)
+
+
+def cost_loss(total: Tensor) -> Tensor:
+    """Each episode's. It grows as a logarithm, so that a few dear ones cannot drown the rest."""
+    size = total.detach().abs()
+    return total / (size + size.median()).clamp(min=1e-300)
+
+
+def limit_loss(danger: Tensor) -> Tensor:
+    """Each episode's. Danger is 0 at the limits, and −1 at the target."""
+    return _LIMIT_PRICE * softplus(danger.amax(0), beta=1 / _LIMIT_SOFTNESS)
+
+
+class Decay(NamedTuple):
+    #: Δ: by what share the slowest stretches fall short of the demand. Below 0 it is met.
+    shortfall: float
+    loss: Tensor
+
+
+def decay(lyapunov: Tensor, demand: float, highest: float) -> Decay | None:
+    """Holds L(x⁺) ≤ exp(−`demand`) · L(x), wherever L is above rounding and below `highest`.
+
+    L is in units of its usual value. It is held over several steps at once, because on single steps
+    wasting input would do as well as a faster loop.
+    """
+    span = max(1, min(round(_FALL / demand), len(lyapunov) // 2))
+    level = (lyapunov.clamp(min=0) + ROUNDING).log()
+    before, after = level[:-span], level[span:]
+    counts = (before > math.log(ROUNDING) + 2 * _FALL) & (before < math.log(highest))
+    shortfalls = (1 - (before - after) / (span * demand))[counts]
+    if not len(shortfalls):
+        return None
+    worst = shortfalls.topk(math.ceil(_WORST * len(shortfalls)), sorted=False).values
+    return Decay(worst.mean().item(), worst.clamp(min=-_SPARE).mean())
