@@ -3,15 +3,10 @@
 from studies.bench import run_study
 
 from .page import publish
-from .recipes import general, recipes
+from .recipes import recipes
 from .references import references
 from .reproduction import reproduce
 
 if __name__ == "__main__":
-    parts = {
-        "reproduction": reproduce,
-        "recipes": recipes,
-        "general": general,
-        "references": references,
-    }
+    parts = {"reproduction": reproduce, "recipes": recipes, "references": references}
     run_study("thesis", parts, publish)

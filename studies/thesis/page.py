@@ -13,7 +13,6 @@ from lac_core.store.run import open_runs
 from studies.bench import Bench, where
 from studies.cells import column, groups, plus_minus, with_sd, with_tables
 
-from .recipes import TARGETS
 from .reproduction import CONDITIONS
 
 PAGE = Path(__file__).parents[2] / "docs" / "results.md"
@@ -36,7 +35,6 @@ def filled(text: str, bench: Bench) -> str:
         "lambda": [_lambda(p, row) for p, row in beside_thesis.items() if row["algo"] == "lac"],
         "recipes": list(_recipes(bench.load("recipes"))),
         "centring": list(_centring(where(bench.load("recipes"), task="cartpole"))),
-        "general": list(_general(bench.load("general"))),
     }
     return with_tables(text, tables)
 
@@ -73,17 +71,17 @@ def _lambda(preset: str, row: Row) -> Row:
 
 
 def _recipes(rows: Sequence[Row]) -> Iterator[Row]:
-    targets = {target.task: target for target in TARGETS}
     for name, seeds in groups(rows, "task", "algo"):
-        target, costs = targets[name["task"]], column(seeds, "cost")
+        costs, reference = column(seeds, "cost"), seeds[0]["reference"]
         yield {
             "Preset": _preset(name),
+            "Algorithm": name["algo"],
             "Cost": with_sd(costs),
-            "Reference": number(seeds[0]["reference"], 3),
-            "Ratio (target)": f"{np.mean(costs) / seeds[0]['reference']:.3f} ({target.ratio:.2f})",
-            "Worst seed ÷ mean": f"{max(costs) / np.mean(costs):.2f}",
+            "Reference": number(reference, 3),
+            "Ratio": f"{np.mean(costs) / reference:.3f}",
+            "Worst seed": f"{max(costs) / reference:.3f}",
             "Failed": _failed(seeds, "failures"),
-            "CPU s (target)": f"{number(seeds[0]['cpu_seconds'], 2)} ({target.seconds})",
+            "CPU s": number(seeds[0]["cpu_seconds"], 2),
         }
 
 
@@ -96,17 +94,6 @@ def _centring(rows: Sequence[Row]) -> Iterator[Row]:
             "After 30 s, m": with_sd(distances),
             "Worst seed": number(max(distances), 2),
             "Failed": _failed(seeds, "long_failures"),
-        }
-
-
-def _general(rows: Sequence[Row]) -> Iterator[Row]:
-    for name, seeds in groups(rows, "task"):
-        yield {
-            "Plant": name["task"],
-            "Cost": with_sd(column(seeds, "cost")),
-            "Worst seed": number(max(column(seeds, "cost")), 3),
-            "With no action": number(seeds[0]["idle"], 3),
-            "CPU s": number(seeds[0]["cpu_seconds"], 2),
         }
 
 

@@ -6,7 +6,6 @@ exact model reaches from them: optimised inputs for the GRNs, and a saturated LQ
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -25,46 +24,19 @@ BEST_KNOWN = json.loads(Path(__file__).with_name("best-known.json").read_text())
 EPISODES = 100
 #: 30 s, six episodes' worth: the best controllers too need over 10 s to centre the cart.
 CENTRING_STEPS = 1500
-#: `general` was tuned on the first, and never on the second.
-OWN_PLANTS = ("Pendulum-v1", "Reacher-v5")
-
-
-@dataclass(frozen=True)
-class Target:
-    task: str
-    #: Cost ÷ the reference's, and CPU seconds a seed with five seeds on one core.
-    ratio: float
-    seconds: int
-
-
-TARGETS = (
-    Target("grn", 1.08, 30),
-    Target("compgrn", 1.10, 60),
-    Target("cartpole", 1.05, 180),
-    Target("fetch", 1.05, 120),
-)
+TASKS = ("grn", "compgrn", "cartpole", "fetch")
 
 
 def recipes(bench: Bench) -> None:
     rows = []
-    for task in (target.task for target in TARGETS):
-        for algo, preset in (("lac", f"{task}-fast"), ("sac", f"{task}-fast-sac")):
+    for task in TASKS:
+        for preset in (f"{task}-fast", f"{task}-fast-sac"):
             runs, seconds = bench.train_seeds(preset)
             with under_test(Run.open(runs[0])) as first:
+                name = {"task": task, "algo": first.run.settings["algo"]}
                 shared = {"cpu_seconds": seconds, "reference": reference_cost(task, first.setup)}
-            rows += [{"task": task, "algo": algo} | judge(task, run) | shared for run in runs]
+            rows += [name | judge(task, run) | shared for run in runs]
     bench.save("recipes", rows)
-
-
-def general(bench: Bench) -> None:
-    rows = []
-    for env in OWN_PLANTS:
-        runs, seconds = bench.train_seeds("general", env=env)
-        with under_test(Run.open(runs[0])) as first:
-            idle = _score(_play(env, first.setup, _idle(first.setup)))["cost"]
-        shared = {"cpu_seconds": seconds, "idle": idle}
-        rows += [{"task": env} | judge(env, run) | shared for run in runs]
-    bench.save("general", rows)
 
 
 def judge(task: str, run: Path) -> Row:
@@ -95,10 +67,6 @@ def reference_cost(task: str, setup: PlantSetup) -> float:
 def proportional_rule(obs: Floats) -> Floats:
     """For FetchReach: ask for the whole distance to the goal, as far as one step allows."""
     return np.pad((20 * (obs[:, 3:6] - obs[:, :3])).clip(-1, 1), [(0, 0), (0, 1)])
-
-
-def _idle(setup: PlantSetup) -> Controller:
-    return Feedback(lambda obs: np.zeros((len(obs), setup.profile.action_size), np.float32))
 
 
 def _play(task: str, setup: PlantSetup, controller: Controller) -> Iterator[Trace]:
