@@ -12,6 +12,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 from lac_core.config.plan import make_plan
+from lac_core.config.workload import update_ratio
 
 EPOCHS = 3
 
@@ -32,7 +33,7 @@ def seconds_per_update(library: str) -> float:
         tau=settings.tau,
         gamma=settings.gamma,
         train_freq=settings.update_every,
-        gradient_steps=round(settings.update_every * settings.update_ratio),
+        gradient_steps=round(settings.update_every * update_ratio(settings)),
         policy_kwargs={"net_arch": list(settings.actor)},
         seed=1,
         device="cpu",

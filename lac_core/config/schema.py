@@ -138,7 +138,9 @@ class Settings(BaseModel):
         1000, "The step after which the first burst of updates comes.", ge=1, le=100_000_000
     )
     update_every: int = _setting(100, "Steps between bursts of updates.", ge=1, le=1_000_000)
-    update_ratio: float = _setting(0.8, "Updates per environment step.", gt=0, le=100)
+    update_ratio: Annotated[float, Field(gt=0, le=100)] | Literal["auto"] = _setting(
+        0.8, "Updates per environment step; auto takes more in a shorter epoch, from 0.08 to 0.5."
+    )
 
     lr_actor: Rate = _setting(1e-4, "Initial learning rate of the actor.")
     lr_critic: Rate = _setting(3e-4, "Initial learning rate of the critic.")

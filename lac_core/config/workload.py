@@ -14,6 +14,8 @@ _LONGEST_GRAPH = 200
 _LAST_EPOCHS = 10
 #: `hold=auto` divides an episode into at most so many transitions, of at most so many steps.
 _MOST_TRANSITIONS, _LONGEST_HOLD = 400, 10
+#: `update_ratio=auto` is the first from so many steps an epoch on, and never above the second.
+_AUTO_RATIOS, _LONG_EPOCH = (0.08, 0.5), 8192
 
 
 def plant_copies(settings: Settings, shares_state: bool) -> int:
@@ -47,6 +49,14 @@ def training_episode_steps(settings: Settings, episode_steps: int) -> int:
     return episode_steps if cut == "auto" else min(cut, episode_steps)
 
 
+def update_ratio(settings: Settings) -> float:
+    """With auto, a shorter epoch takes fewer samples, and learns as much from them as it can."""
+    if settings.update_ratio != "auto":
+        return settings.update_ratio
+    least, most = _AUTO_RATIOS
+    return min(least * max(_LONG_EPOCH / settings.steps_per_epoch, 1), most)
+
+
 def bursts_by(settings: Settings, steps: int) -> int:
     """Bursts of updates that are due once `steps` steps are taken."""
     return max(0, (steps - settings.update_after) // settings.update_every + 1)
@@ -55,7 +65,7 @@ def bursts_by(settings: Settings, steps: int) -> int:
 def updates_by(settings: Settings, steps: int) -> int:
     """Updates that are due once `steps` steps are taken. Fractions carry over between bursts."""
     return math.ceil(
-        round(bursts_by(settings, steps) * settings.update_every * settings.update_ratio, 6)
+        round(bursts_by(settings, steps) * settings.update_every * update_ratio(settings), 6)
     )
 
 
@@ -116,7 +126,7 @@ class Workload:
 
     @property
     def longest_burst(self) -> int:
-        return math.ceil(self.settings.update_every * self.settings.update_ratio)
+        return math.ceil(self.settings.update_every * update_ratio(self.settings))
 
     @property
     def graph_updates(self) -> int:

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lac_core.config.algorithms import traits
-from lac_core.reports.statistics.summary import Result, read_results, seeds_by_condition
+from lac_core.reports.statistics.summary import (
+    Result,
+    is_no_better_than_idle,
+    read_results,
+    seeds_by_condition,
+)
 from lac_core.store.run import Run
 from lac_core.store.status import State
-
-_COMPARED = ("test_cost", "test_failures", "idle_cost", "idle_failures")
-#: A controller must save this share of the idle cost to count as better.
-_LEAST_GAIN = 0.01
 
 
 def learning_notes(runs: Iterable[Run]) -> list[str]:
     """One for each condition that has such a seed."""
     notes = []
-    for group in seeds_by_condition(read_results(runs, _COMPARED)[0]):
+    for group in seeds_by_condition(read_results(runs)[0]):
         signs = {result.run.seed: sign for result in group if (sign := _sign(result))}
         if signs:
             run, seeds = group[0].run, ", ".join(map(str, signs))
@@ -28,14 +29,12 @@ def learning_notes(runs: Iterable[Run]) -> list[str]:
 
 
 def _sign(result: Result) -> str:
-    """From the last test, whose episodes were played once more with the action nearest to 0."""
     if result.state is not State.DONE or not traits(result.run.settings["algo"]).trains:
         return ""
-    cost, failures, idle_cost, idle_failures = (result.series[name][-1] for name in _COMPARED)
-    if failures == result.run.settings["test_episodes"]:
+    if result.series["test_failures"][-1] == result.run.settings["test_episodes"]:
         return "every episode of its last test failed"
-    # An episode that fails stops costing, so costs compare only if the idle ones have no failure.
-    if idle_failures == 0 and cost >= idle_cost - _LEAST_GAIN * abs(idle_cost):
+    if is_no_better_than_idle(result.series):
+        cost, idle_cost = result.series["test_cost"][-1], result.series["idle_cost"][-1]
         return f"its last test cost {cost:.4g}, and doing nothing costs {idle_cost:.4g}"
     return ""
 

@@ -77,8 +77,8 @@ class View(ObsScaling):
         if looked and count < looked + total / _LOOKS:
             return
         self._looked[:] = count
-        if looked and any(self._adapts):
-            self._adjust_gammas(count, lyapunov)
+        if any(self._adapts):
+            self._adjust_gammas(count, lyapunov, is_trained=bool(looked))
         # Units that went on moving would move what the networks have learned.
         is_early = not looked or count < _EARLY * total
         for member in range(len(self._members)):
@@ -95,7 +95,7 @@ class View(ObsScaling):
         state["view.gamma"] = self.gammas
         return state | {"obs.offset": self.offset, "obs.scale": self.scale}
 
-    def _adjust_gammas(self, count: int, lyapunov: Function) -> None:
+    def _adjust_gammas(self, count: int, lyapunov: Function, is_trained: bool) -> None:
         replay = self._replay
         steps = np.linspace(max(replay.oldest, count // 2), count - 1, _PROBES).astype(int)
         obs = replay.rows[:, steps % replay.capacity, replay.obs]
@@ -105,7 +105,7 @@ class View(ObsScaling):
             # A prize for arriving is worth the way only in the long view.
             if ((rows[:, replay.terminated] == 1) & (rows[:, replay.ended] != FAILED)).any():
                 self.gammas[member] = longest
-            else:
+            elif is_trained:
                 gamma = self.gammas[member].item()
                 self.gammas[member] = foresight.adjusted(gamma, longest, values[member])
 

@@ -9,7 +9,7 @@ from lac_core.learners.losses import LEARNERS
 
 def test_each_algorithm_has_a_row_and_each_that_trains_has_losses():
     assert set(get_args(Settings.model_fields["algo"].annotation)) <= set(ALGORITHMS)
-    assert set(LEARNERS) == {name for name, traits in ALGORITHMS.items() if traits.trains}
+    assert set(LEARNERS) == {name for name, traits in ALGORITHMS.items() if traits.has_replay}
 
 
 def test_the_traits_and_the_spaces_load_no_large_library():

@@ -148,7 +148,8 @@ class LogReference:
 
         mu = self.mu(obs)
         level = (self.lyapunov(self.critic, obs, mu.tanh()) + 1e-3).log()
-        actor_loss = (level + 1e-4 * mu.square().sum(1)).mean()
+        untried = self.settings.caution * (mu.tanh() - action).square().sum(1)
+        actor_loss = (level + 1e-4 * mu.square().sum(1) + untried).mean()
         self.actor_adam.zero_grad()
         actor_loss.backward()
         self.actor_adam.step()

@@ -78,9 +78,11 @@ def test_whole_updates_agree_with_plain_autograd(algo, horizon, shape):
         assert learner.log_lambda[0] > 0.1 and metrics["lambda"][0] == 1
 
 
-@pytest.mark.parametrize("trim", [None, np.array([0.4, -0.7])], ids=["free", "anchored"])
-def test_whole_updates_of_lac_log_agree_with_plain_autograd(trim):
-    members = [Settings(algo="lac-log", **NARROW, **own) for own in MEMBERS]
+@pytest.mark.parametrize(
+    ("trim", "caution"), [(None, 0.5), (np.array([0.4, -0.7]), 0)], ids=["free", "anchored"]
+)
+def test_whole_updates_of_lac_log_agree_with_plain_autograd(trim, caution):
+    members = [Settings(algo="lac-log", caution=caution, **NARROW, **own) for own in MEMBERS]
     learner = LEARNERS["lac-log"](members, OBS, BOX, np.random.default_rng(1).spawn(2), CPU, trim)
 
     def networks(member):

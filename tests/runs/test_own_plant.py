@@ -25,7 +25,8 @@ def test_the_guide_takes_a_plant_to_a_controller():
     lac("envs", "--check", "box.py:Levitator")
     for line in next(text for language, text in blocks if language == "sh").splitlines():
         shortened = ("--set=epochs=6", "--seeds=1") if line.startswith("lac run") else ()
-        lac(*shlex.split(line)[1:], *shortened)
+        _, command, *arguments = shlex.split(line)
+        lac(command, *shortened, *arguments)
     names = {}
     exec(usage.replace("from plant import Levitator", plant), names)
     assert abs(names["obs"][0]) < 1e-3 and not names["terminated"]

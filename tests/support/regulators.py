@@ -28,6 +28,44 @@ class Elsewhere(Cart):
         return (x[0] - 0.5) ** 2
 
 
+class Hasty(Cart):
+    """Its force is dear, so that the cheapest loop is a slow one."""
+
+    max_episode_steps = 100
+    inputs = (Input("force", limits=(-4, 4), weight=30),)
+
+
+class Walled(Cart):
+    """LQR brakes too late for the wall, which its cost knows nothing of."""
+
+    states = (
+        State("position", start=(-0.8, 0.8), limits=(-1.2, 1.2), weight=1),
+        State("speed", start=(-1.2, 1.2)),
+    )
+    inputs = (Input("force", limits=(-4, 4), weight=10),)
+
+
+class Following(Cart):
+    def reference(self, t):
+        return {"position": np.sin(t)}
+
+
+class Pendulum(Model):
+    """Upright at 0, with too little torque to lift it."""
+
+    dt = 0.05
+    max_episode_steps = 200
+    integrator = "euler"
+    states = (
+        State("angle", start=(-3.1, 3.1), angle=True, weight=1),
+        State("speed", start=(-1, 1), limits=(-20, 20), weight=0.1),
+    )
+    inputs = (Input("torque", limits=(-2, 2), weight=0.01),)
+
+    def derivative(self, x, u):
+        return x[1], 12 * np.sin(x[0]) - 0.5 * x[1] + 3 * u[0]
+
+
 class Sled(gymnasium.Env):
     """The cart in any units, and with `bonus` added to every reward."""
 
@@ -61,7 +99,7 @@ class SharedSled(Sled):
 
 
 class Errand(gymnasium.Env):
-    """Each step costs 1 until x reaches 1, which takes five steps at best."""
+    """Each step costs 1 until x reaches 1, which at full speed takes at most five steps."""
 
     max_episode_steps = 60
     observation_space = Box(-np.inf, np.inf, (1,))
@@ -72,7 +110,7 @@ class Errand(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.x = self.np_random.uniform(0, 0.2)
+        self.x = self.np_random.uniform(0, 0.9)
         return np.float32([self.x]), {}
 
     def step(self, action):

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
 
+from lac_core.config.plan import make_plan
+from lac_core.config.workload import updates_by
 from lac_core.plants.episodes import Feedback
 from lac_core.plants.target import model_target
+from lac_core.training import foresight
 from lac_core.training.falls import CountingFalls
 from lac_core.training.streams import Purpose, episode_seed
 from support.regulators import Cart, Elsewhere, Sled
@@ -78,8 +81,8 @@ def test_failing_never_pays(bonus):
 
 @pytest.mark.parametrize("prize", [0.0, 50.0])
 def test_it_hurries_to_a_goal_that_ends_the_episode(prize):
-    trainer = trained(env=f"{FILE}:Errand", env_kwargs={"prize": prize}, **QUICK)
-    assert trainer.history[0][-1]["test_length"] <= 7
+    trainer = trained((1, 2), env=f"{FILE}:Errand", env_kwargs={"prize": prize}, **QUICK)
+    assert max(rows[-1]["test_length"] for rows in trainer.history) <= 5
 
 
 def test_a_models_target_is_its_trim_unless_its_cost_is_lower_elsewhere():
@@ -87,6 +90,27 @@ def test_a_models_target_is_its_trim_unless_its_cost_is_lower_elsewhere():
     assert (target.obs.tolist(), target.action.tolist()) == ([0, 0], [pytest.approx(1.5)])
     assert model_target(Elsewhere()) is None
     assert model_target(Sled()) is None
+
+
+def test_without_a_target_the_view_grows_unless_l_has_a_floor():
+    def view_after(lyapunov):
+        gamma = 0.9
+        for _ in range(40):
+            gamma = foresight.adjusted(gamma, 0.995, lyapunov)
+        return 1 / (1 - gamma)
+
+    spread = np.linspace(0, 1, 100)
+    assert view_after(spread) == pytest.approx(200)
+    assert view_after(spread + 10) == pytest.approx(foresight.SHORTEST)
+
+
+def test_shorter_epochs_of_general_keep_their_updates():
+    def updates(steps):
+        changes = {"env": "Pendulum-v1", "steps_per_epoch": steps, "update_after": 128}
+        return updates_by(make_plan("general", changes).conditions[0].settings, 20 * steps)
+
+    assert updates(2048) == updates(8192) == pytest.approx(updates(16384) / 2, abs=1)
+    assert updates(512) == 20 * 512 / 2
 
 
 def test_instances_that_share_state_get_one_copy():

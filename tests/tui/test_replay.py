@@ -69,7 +69,7 @@ async def test_a_plant_without_a_drawing_shows_its_signal_against_the_reference(
     give_policy(run, np.zeros((8, 3)))
     async with opened(root) as user:
         await user.press("4")
-        await user.sees("tracking ━ reference ━ signal", CURVE, re.compile(r"step [1-9]\d/"))
+        await user.sees("tracking ━ reference ━ p1", CURVE, re.compile(r"step [1-9]\d/"))
 
 
 async def test_the_panda_is_drawn_with_target_and_trail_and_a_kick_pushes_it(root):

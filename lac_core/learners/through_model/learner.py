@@ -161,9 +161,9 @@ class ModelLac:
         return losses.summed_cost(excess, ending)
 
     def _decay(self, lyapunov: Tensor) -> losses.Decay | None:
-        demand = self._settings.alpha3 / self._task.episode_steps
+        alpha3, steps = self._settings.alpha3, self._task.episode_steps
         highest = _AFTER_A_SWING if self._task.needs_a_swing else math.inf
-        return losses.decay(lyapunov / self.usual, demand, highest) if demand else None
+        return losses.decay(lyapunov / self.usual, alpha3, steps, highest) if alpha3 else None
 
     def _move_multiplier(self, shortfall: float) -> None:
         moved = self.multiplier * math.exp(self._settings.lr_lambda * max(shortfall, -1))

@@ -9,8 +9,11 @@ from torch.nn.functional import softplus
 
 #: L is lost in rounding below this share of its usual value at the starts.
 ROUNDING = 1e-9
-#: Decay is measured over the steps in which L must fall by e², and Δ over the worst tenth of those.
-_FALL, _WORST = 2.0, 0.1
+#: Decay is measured over this share of an episode, or as long as L takes to fall by e² if that is
+#: longer. Δ is taken over the worst tenth of those stretches.
+_STRETCH, _FALL, _WORST = 4 / 9, 2.0, 0.1
+#: A higher demand weighs more, up to so many times.
+_HEAVIEST = 4.0
 #: Nothing is gained by decaying faster than is demanded by more than this share.
 _SPARE = 0.1
 #: The price of passing a limit by its whole distance from the target, and how softly it sets in.
@@ -39,18 +42,22 @@ class Decay(NamedTuple):
     loss: Tensor
 
 
-def decay(lyapunov: Tensor, demand: float, highest: float) -> Decay | None:
-    """Holds L(x⁺) ≤ exp(−`demand`) · L(x), wherever L is above rounding and below `highest`.
+def decay(lyapunov: Tensor, alpha3: float, episode_steps: int, highest: float) -> Decay | None:
+    """Holds L(x⁺) ≤ exp(−α₃ ÷ T) · L(x), wherever L is above rounding and below `highest`.
 
     L is in units of its usual value. It is held over several steps at once, because on single steps
     wasting input would do as well as a faster loop.
     """
-    span = max(1, min(round(_FALL / demand), len(lyapunov) // 2))
+    demand, fall = alpha3 / episode_steps, max(_STRETCH * alpha3, _FALL)
+    span = max(1, min(round(fall / demand), len(lyapunov) // 2))
     level = (lyapunov.clamp(min=0) + ROUNDING).log()
     before, after = level[:-span], level[span:]
-    counts = (before > math.log(ROUNDING) + 2 * _FALL) & (before < math.log(highest))
-    shortfalls = (1 - (before - after) / (span * demand))[counts]
+    # No fall can be seen that goes on into the rounding.
+    room = before.detach() - math.log(ROUNDING) - _FALL
+    counts = (room > _FALL) & (before < math.log(highest))
+    shortfalls = 1 - (before - after)[counts] / room[counts].clamp(max=span * demand)
     if not len(shortfalls):
         return None
     worst = shortfalls.topk(math.ceil(_WORST * len(shortfalls)), sorted=False).values
-    return Decay(worst.mean().item(), worst.clamp(min=-_SPARE).mean())
+    weight = min(fall / _FALL, _HEAVIEST)
+    return Decay(worst.mean().item(), weight * worst.clamp(min=-_SPARE).mean())

@@ -27,9 +27,14 @@ from lac_core.store.status import State, read_status
 
 DEFAULT_WINDOW = 10
 _SIMULATORS = ("mujoco", "gymnasium")
-_SUMMARISED = ("test_cost", "test_failures", "test_failure_charge", "lambda")
+_SUMMARISED = (
+    *("test_cost", "test_failures", "test_failure_charge"),
+    *("lambda", "idle_cost", "idle_failures"),
+)
 _NOTHING = np.empty(0)
 _AT_CAP = 0.995
+#: A controller must save this share of the idle cost to count as better.
+_LEAST_GAIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -129,8 +134,11 @@ def condition_statistics(
     lambdas = [series["lambda"] for series in done if algorithm.has_multiplier]
     failures = [np.nansum(series["test_failures"][-window:]) for series in done]
     charged = spread([_charged_cost(series, window) for series in done])
-    # A controller that fails has not settled on anything, however steady its cost.
-    sound = [not count for count in failures]
+    # A controller that fails, or does no good, has not converged, however steady its cost.
+    sound = [
+        not (count or is_no_better_than_idle(series))
+        for count, series in zip(failures, done, strict=True)
+    ]
     tests = sum(np.isfinite(series[-window:]).sum() for series in costs)
     return {
         "seeds": len(done),
@@ -146,6 +154,15 @@ def condition_statistics(
         **_convergence("lambda_", lambdas, sound, lambda_window, lambda_convergence_epoch),
         "constraint": _constraint(lambdas, results[0].run.settings),
     }
+
+
+def is_no_better_than_idle(series: Mapping[str, Series]) -> bool:
+    """In the last test, whose episodes were played once more with the action nearest to 0."""
+    cost, idle, failures = (
+        series[name][-1:] for name in ("test_cost", "idle_cost", "idle_failures")
+    )
+    # An episode that fails stops costing, so costs compare only if the idle ones have no failure.
+    return bool((failures == 0).any() and (cost >= idle - _LEAST_GAIN * abs(idle)).any())
 
 
 def _constraint(lambdas: Sequence[Series], settings: Mapping[str, Any]) -> str | None:
