@@ -47,7 +47,7 @@ def _regulation(rows: Sequence[Row]) -> Iterator[Row]:
 def _wide(rows: Sequence[Row]) -> Iterator[Row]:
     for name, seeds in groups(rows, "plant"):
         yield {
-            "Plant": name["plant"].removeprefix("Wide"),
+            "Plant": name["plant"],
             "LQR loses": _of(max, seeds, "lqr_failures", ".0f"),
             "model loses, best seed": _of(min, seeds, "failures", ".0f"),
             "Worst seed": _of(max, seeds, "failures", ".0f"),

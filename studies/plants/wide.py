@@ -1,9 +1,9 @@
-"""Some of the plants from starts so wide that LQR loses episodes. The costs are unchanged."""
+"""Some of the plants with starts so wide, or a motor so weak, that LQR loses episodes."""
 
 from dataclasses import replace
 
 from lac_envs import Model, State
-from studies.plants.models import PVTOL, Boost, Fermenter, Furuta, Levitator, Reactor
+from studies.plants.models import PVTOL, Boost, Furuta, Levitator, Reactor
 
 
 def _starting(plant: type[Model], *starts: tuple[float, float]) -> tuple[State, ...]:
@@ -23,15 +23,18 @@ class WidePVTOL(PVTOL):
 
 
 class WideReactor(Reactor):
-    states = _starting(Reactor, (300, 700), (330, 360))
+    """A start-up: cold, and so rich that the reaction may run away."""
+
+    states = _starting(Reactor, (200, 1000), (315, 350))
 
 
 class WideFuruta(Furuta):
     states = _starting(Furuta, *_within(1.5, 0.5, 3, 3))
 
 
-class WideFermenter(Fermenter):
-    states = _starting(Fermenter, (0.22, 1.9), (0.1, 3.45))
+class WeakFuruta(Furuta):
+    states = _starting(Furuta, *_within(1, 0.2, 0.5, 0.5))
+    inputs = (replace(Furuta.inputs[0], limits=(-1.5, 1.5)),)
 
 
 class WideBoost(Boost):
@@ -43,6 +46,6 @@ WIDE: tuple[type[Model], ...] = (
     WidePVTOL,
     WideReactor,
     WideFuruta,
+    WeakFuruta,
     WideBoost,
-    WideFermenter,
 )
