@@ -49,7 +49,7 @@ class Policy:
         if self.lyapunov_network is None:
             raise UsageError(
                 "This controller has no Lyapunov function, and SAC learns none. "
-                "Train with algo=lac or latc."
+                "Train with one of the LAC algorithms."
             )
         return _on_rows(self.lyapunov_network, obs)[..., 0]
 

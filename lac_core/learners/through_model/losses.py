@@ -1,4 +1,4 @@
-"""What `lac-model` lowers. See docs/algorithms.md. Tensors are [step, episode]."""
+"""What `lac-model` lowers. See docs/learning.md. Tensors are [step, episode]."""
 
 import math
 from typing import NamedTuple
