@@ -18,7 +18,8 @@ recorded = runpy.run_path(str(Path(__file__).parents[1] / "tests/tui/recorded.py
 SIZES = ("small", "usual", "10 × usual")
 #: The usual folder is the thesis's grid, and the usual condition has five seeds.
 GRID, SEEDS = (5, 75, 750), (1, 5, 50)
-_TINY = "extends = 'compgrn-fast'\nseeds = [1]\nupdate_ratio = 0.1\n" + recorded["TINY"]
+_TINY = "extends = 'compgrn-fast'\nalgo = 'lac'\nseeds = [1]\nupdate_ratio = 0.1\n"
+_TINY += recorded["TINY"]
 _SPACE = "lr_actor = { low = 1e-4, high = 1e-2, log = true }"
 _SWEEP = "--preset tiny.toml --seeds 1:{n}"
 _TUNE = "trials={n}, space='space.toml', seeds=[1]"
@@ -41,7 +42,7 @@ CASES = (
     Case("presets", "lac presets"),
     Case("envs", "lac envs"),
     Case("envs --check", "lac envs --check Pendulum-v1"),
-    Case("run", "lac run --preset grn-fast --set epochs=2 --seeds 1:{n}", "seeds", SEEDS),
+    Case("run", "lac run --preset demo --set epochs=2 --seeds 1:{n}", "seeds", SEEDS),
     Case("run, long", "lac run --preset tiny.toml --set epochs={n}", "epochs", (5, 50, 500)),
     Case("run, wide", f"lac run {_SWEEP}", "tiny runs", GRID),
     Case("run --dry-run", f"lac run {_SWEEP} --dry-run", "runs", GRID),

@@ -141,9 +141,9 @@ def figures() -> Iterator[Figure]:
     yield "SAC ÷ floor", sac.ms_per_update / floor_ms("grn-sac", rate), ""
     yield "Stable-Baselines3 ÷ our SAC", peer_ms("stable_baselines3") / sac.ms_per_update, "≥ 2"
     yield "SBX ÷ our SAC", peer_ms("sbx") / sac.ms_per_update, "> 1"
-    one, ten = train("grn-fast", 1, 4), train("grn-fast", 10, 3)
-    yield "grn-fast alone, ms per update", one.ms_per_update, ""
-    yield "grn-fast, one of ten ÷ alone", ten.ms_per_update / one.ms_per_update, "≤ 0.5"
+    one, ten = train("demo", 1, 4), train("demo", 10, 3)
+    yield "demo alone, ms per update", one.ms_per_update, ""
+    yield "demo, one of ten ÷ alone", ten.ms_per_update / one.ms_per_update, "≤ 0.5"
     single, double = (train("grn-alpha0.2", 4, 4, cores) for cores in (1, 2))
     yield "four seeds, one core ÷ two", single.wall_seconds / double.wall_seconds, "≥ 1.8"
     yield "the same, once started", single.ms_per_update * 2 / double.ms_per_update, ""
