@@ -114,8 +114,9 @@ def _trained(
 ) -> list[Row]:
     shared = variant.changes | {"env": env_of(plant)}
     settings = [make_plan("general", shared | tried).conditions[0].settings for tried, _ in members]
-    source = PlantSource.in_project(settings[0].in_use())
-    profile, seeds = check_plant(source, 1).profile, [seed for _, seed in members]
+    # Checking a plant uses its source up.
+    checked, source = (PlantSource.in_project(settings[0].in_use()) for _ in range(2))
+    profile, seeds = check_plant(checked, 1).profile, [seed for _, seed in members]
     assert profile
     trainer = Trainer(settings, seeds, source, profile, learner=variant.learner)
     for _ in trainer.work():
