@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 INSTALL = $(BIN)/pip install --disable-pip-version-check --constraint constraints.txt
 
@@ -37,7 +37,7 @@ bench-training: .venv/has-bench
 	$(BIN)/python benchmarks/training.py
 
 # torch goes first and alone, so that a build which is already installed is kept.
-.venv/has-lac: pyproject.toml constraints.txt
+.venv/has-lac: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	@echo "Installing PyTorch. On Linux its CUDA build is a download of several GB."
 	@echo "For a CPU alone, press Ctrl-C and see docs/getting-started.md for a far smaller one."

@@ -10,18 +10,16 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from textual.worker import get_current_worker
 
 from lac_core.plants.probe import exit_cause
 
-Result = TypeVar("Result")
-
 _LAC = "import sys; from lac_core.cli.app import main; sys.argv[0] = 'lac'; main()"
 
 
-async def in_thread(work: Callable[[], Result]) -> Result:
+async def in_thread[Result](work: Callable[[], Result]) -> Result:
     """For workers. Unlike `asyncio.to_thread`, this never keeps the user from quitting."""
     future: Future[Result] = Future()
 

@@ -70,11 +70,11 @@ class Display:
     logs: tuple[bool, bool] = (True, False)
     smoothing: int = 1
 
-    def with_log_toggled(self, index: int) -> "Display":
+    def with_log_toggled(self, index: int) -> Display:
         first, second = self.logs
         return replace(self, logs=(first, not second) if index else (not first, second))
 
-    def with_next_smoothing(self) -> "Display":
+    def with_next_smoothing(self) -> Display:
         index = (_SMOOTHINGS.index(self.smoothing) + 1) % len(_SMOOTHINGS)
         return replace(self, smoothing=_SMOOTHINGS[index])
 

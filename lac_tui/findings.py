@@ -58,7 +58,7 @@ def line(group: Sequence[Evidence], runs: int) -> Line:
 def _local_time(text: str) -> str:
     try:
         return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M}"
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return ""
 
 
@@ -70,7 +70,7 @@ def report(group: Sequence[Evidence], pool: bool, size: Size, look: Look) -> Tex
         rows = Console(width=width).render_lines(
             terminal_view(group, pool, width, look), pad=has_room
         )
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         return plain(DAMAGED, "red")
     lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]
     gaps = [index for index, line in enumerate(lines) if not line.plain.strip()]

@@ -1,7 +1,6 @@
 """Simulated tasks in which failing early never pays."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from lac_envs.conventions import failure_price
 from lac_envs.parameters import NonNegative, Parameters, Positive
@@ -17,10 +16,7 @@ class Task(Parameters):
     terminate: bool = True
 
 
-TaskT = TypeVar("TaskT", bound=Task)
-
-
-class ChargedEnv(SimulatedEnv[TaskT]):
+class ChargedEnv[TaskT: Task](SimulatedEnv[TaskT]):
     def _charge(self, cost: float, failed: bool) -> tuple[float, bool]:
         plant = self.plant
         if not failed:

@@ -280,7 +280,7 @@ def _info(episode: Batch) -> Info:
 def _finite(what: str, value: Any, size: int) -> Float64:
     try:
         numbers = np.array(value, dtype=np.float64, ndmin=1)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         numbers = np.empty(0)
     if numbers.shape != (size,) or not np.isfinite(numbers).all():
         raise ValueError(f"the {what} must be {size} finite numbers, not {value!r}")

@@ -1,7 +1,7 @@
 """Keyword arguments: each is declared once, as an annotated attribute, and checked by pydantic."""
 
 import inspect
-import sys
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from enum import Enum
@@ -84,7 +84,7 @@ def checked(name: str, annotation: Any, value: Any, default: Any = NO_DEFAULT) -
 def _array(value: Any) -> Any:
     try:
         array = np.array(value, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ValueError("an array of numbers") from None
     if np.isnan(array).any():
         raise ValueError("an array of numbers")
@@ -105,11 +105,11 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
 def annotations_of(owner: type) -> dict[str, Any]:
     """The class's own annotations, but for class variables and private names."""
     found = {}
-    scope = getattr(sys.modules.get(owner.__module__), "__dict__", {})
-    for name, written in inspect.get_annotations(owner).items():
-        try:
-            annotation = eval(written, scope) if isinstance(written, str) else written
-        except NameError:
+    for name, written in get_annotations(owner, format=Format.FORWARDREF).items():
+        annotation = written
+        if isinstance(written, str):
+            annotation = ForwardRef(written).evaluate(owner=owner, format=Format.FORWARDREF)
+        if isinstance(annotation, ForwardRef):
             # Imported for type checkers alone.
             annotation = Any
         if not name.startswith("_") and ClassVar not in (annotation, get_origin(annotation)):

@@ -1,7 +1,7 @@
 """The Gymnasium face of a simulated task."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -22,10 +22,7 @@ from lac_envs.parameters import Parameters
 Reading = tuple[Float32, float, bool, Info]
 
 
-PlantT = TypeVar("PlantT", bound=Parameters)
-
-
-class SimulatedEnv(gymnasium.Env[Float32, Float32], Generic[PlantT], ABC):
+class SimulatedEnv[PlantT: Parameters](gymnasium.Env[Float32, Float32], ABC):
     """An environment whose keyword arguments are the fields of `plant_type`."""
 
     plant_type: type[PlantT]

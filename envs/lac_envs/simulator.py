@@ -13,7 +13,7 @@ from lac_envs.conventions import UnstableSimulationError
 def _import_mujoco() -> ModuleType:
     try:
         return importlib.import_module("mujoco")
-    except (RuntimeError, AttributeError, OSError):
+    except RuntimeError, AttributeError, OSError:
         # MUJOCO_GL names a backend that is unknown or not installed. Physics needs none.
         backend = os.environ.get("MUJOCO_GL")
         if backend is None:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,10 +23,7 @@ class SpeedTask(Task):
     mass_scale: Positive = 1.0
 
 
-SpeedTaskT = TypeVar("SpeedTaskT", bound=SpeedTask)
-
-
-class SpeedEnv(ChargedEnv[SpeedTaskT]):
+class SpeedEnv[SpeedTaskT: SpeedTask](ChargedEnv[SpeedTaskT]):
     """A subclass starts with `_set_off`, and says after each step what has `_happened`."""
 
     def _set_off(self, rng: np.random.Generator, body_entries: Float64) -> None:

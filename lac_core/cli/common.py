@@ -63,7 +63,7 @@ def terminal_width() -> int:
 
 
 def show_table(
-    runs: Iterable["Run"], form: Format, request: "TableRequest", columns: Sequence[str] = ()
+    runs: Iterable[Run], form: Format, request: TableRequest, columns: Sequence[str] = ()
 ) -> None:
     from lac_core.reports.tables.layout import render_columns, render_table
     from lac_core.reports.tables.request import epoch_rows, make_table, simulator_notes
@@ -88,7 +88,7 @@ def show_table(
         sys.stdout.write(render_table(rows, form, request.window, terminal_width()))
 
 
-def find_runs(paths: Sequence[Path] | None) -> list["Run"]:
+def find_runs(paths: Sequence[Path] | None) -> list[Run]:
     """The runs under `paths`. Says which cannot be opened, and refuses if that leaves none."""
     from lac_core.store.run import open_runs
 

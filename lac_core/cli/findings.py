@@ -37,7 +37,7 @@ class View:
 
             check_figure(self.figure, self.force)
 
-    def show(self, groups: Sequence[Sequence["Evidence"]], named: bool = False) -> None:
+    def show(self, groups: Sequence[Sequence[Evidence]], named: bool = False) -> None:
         """Each group answers one request. If `named`, its rows say which."""
         from lac_core.evidence import tables
 
@@ -66,7 +66,7 @@ class View:
             say(f"Wrote {self.figure}.")
 
     def show_stored(
-        self, paths: Sequence[Path] | None, kind: "Kind", asked: bool, name: str | None = None
+        self, paths: Sequence[Path] | None, kind: Kind, asked: bool, name: str | None = None
     ) -> None:
         from lac_core.evidence.results import by_request, stored
 
@@ -83,7 +83,7 @@ class View:
             )
         self.show(groups, named=True)
 
-    def _read_out(self, groups: Sequence[Sequence["Evidence"]]) -> None:
+    def _read_out(self, groups: Sequence[Sequence[Evidence]]) -> None:
         from rich.console import Console
 
         from lac_core.evidence.terminal_view import terminal_view
@@ -98,7 +98,7 @@ class View:
 
 
 @contextlib.contextmanager
-def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Iterator["Gathering"]:
+def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Iterator[Gathering]:
     """Yields a job to start, and then shows what it found."""
     runs = find_runs(paths)
 

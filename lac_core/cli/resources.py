@@ -45,8 +45,8 @@ def resources_of(
     gpus: int | None,
     memory: str | None,
     sbatch: list[str] | None,
-    earlier: "Resources | None" = None,
-) -> "Resources":
+    earlier: Resources | None = None,
+) -> Resources:
     """What is not given is as it was in the `earlier` submission, if there was one."""
     from dataclasses import replace
 

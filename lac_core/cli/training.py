@@ -151,7 +151,7 @@ def stop(paths: PathsArgument = None) -> None:
     )
 
 
-def _preview(prepared: "Prepared", resources: "Resources", form: Format) -> None:
+def _preview(prepared: Prepared, resources: Resources, form: Format) -> None:
     from rich.filesize import decimal
 
     from lac_core.launch.enqueue import needs_training
@@ -182,7 +182,7 @@ def _preview(prepared: "Prepared", resources: "Resources", form: Format) -> None
         say("That is for this machine's CPU. There is no estimate for a GPU or a cluster.")
 
 
-def _follow(launch: "Launch", detach: bool, form: Format) -> None:
+def _follow(launch: Launch, detach: bool, form: Format) -> None:
     from lac_core.launch.cluster import Cluster
     from lac_core.launch.dispatcher import interrupt_on_stop_signals
 

@@ -58,7 +58,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is larger than 1 MB, the limit. Is it the right file?")
     try:
         return dict(plain(tomli.loads(text)))
-    except (RecursionError, UsageError):
+    except RecursionError, UsageError:
         raise UsageError(f"{path}: {TOO_DEEP}") from None
     except tomli.TOMLDecodeError as error:
         line = error.doc.split("\n")[error.lineno - 1].strip(" \t\r")

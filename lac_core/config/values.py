@@ -143,7 +143,7 @@ def _inclusive_range(key: str, text: str, kind: str) -> list[Any]:
     try:
         start, stop, step = map(Decimal, parts)
         intervals = (stop - start) / step
-    except (ValueError, InvalidOperation, ArithmeticError):
+    except ValueError, InvalidOperation, ArithmeticError:
         intervals = Decimal(-1)
     # 0.1:0.1:1 is more likely MATLAB's order than a wish for one value.
     is_matlabs = 0 <= intervals < 1 and text.count(":") == 2 and 0 < stop <= step - start

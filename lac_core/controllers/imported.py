@@ -36,7 +36,7 @@ class Imported:
         wanted = (episodes, self.actions.size)
         try:
             rows = np.asarray(answer, np.float64)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             rows = np.empty(())
         if rows.shape[:1] != wanted[:1] or rows.size != episodes * self.actions.size:
             given = f"shape {list(rows.shape)}" if rows.ndim else type(answer).__name__

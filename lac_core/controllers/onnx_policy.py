@@ -48,7 +48,7 @@ def onnx_policy(settings: Mapping[str, Any], profile: PlantProfile, scope: Scope
     return OnnxPolicy(path.name, runner, profile.actions, units == "unit", profile.observations)
 
 
-def _read(path: Path, scope: Scope) -> "ModelProto":
+def _read(path: Path, scope: Scope) -> ModelProto:
     """With the weights that it keeps in files beside it. All these join the scope's manifest."""
     import onnx
     from google.protobuf.message import DecodeError
@@ -76,7 +76,7 @@ def _read(path: Path, scope: Scope) -> "ModelProto":
     return model
 
 
-def _ends_in_tanh(model: "ModelProto") -> bool:
+def _ends_in_tanh(model: ModelProto) -> bool:
     makers = {name: node for node in model.graph.node for name in node.output}
     node = makers.get(model.graph.output[0].name)
     while node and node.op_type in _PASSING_ON:
@@ -87,7 +87,7 @@ def _ends_in_tanh(model: "ModelProto") -> bool:
 class _Runner:
     """Takes a batch of any size, whatever batch the model was exported with."""
 
-    def __init__(self, name: str, model: "ModelProto", obs_size: int) -> None:
+    def __init__(self, name: str, model: ModelProto, obs_size: int) -> None:
         from lac_core.networks.onnx_model import onnx_session
 
         self._name = name

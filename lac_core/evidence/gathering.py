@@ -108,7 +108,7 @@ class Gathering:
 
     def _outcomes(
         self, runs: Sequence[Run], judge: Judge, portable: Judge | None
-    ) -> Generator[Findings | str, None, None]:
+    ) -> Generator[Findings | str]:
         """Here, until the time of one run shows that the rest will repay more processes."""
         cores, seconds = Resources(self.jobs).workers, 0.0
         for index, run in enumerate(runs):

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from annotationlib import Format
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -115,4 +116,4 @@ def under_test(run: Run, stand_in: Controller | None = None) -> Iterator[RunUnde
 
 
 def _declared_keywords(env: Env) -> list[str]:
-    return list(inspect.signature(type(env.unwrapped)).parameters)
+    return list(inspect.signature(type(env.unwrapped), annotation_format=Format.STRING).parameters)

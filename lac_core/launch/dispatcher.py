@@ -164,7 +164,7 @@ class Dispatcher:
     def _collect(self, worker: Worker) -> None:
         try:
             failures = worker.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._dismiss(worker, STOP_PATIENCE)
             return
         self.failures |= failures

@@ -36,12 +36,12 @@ class Launch:
         self.queued: list[Run] = []
 
     @classmethod
-    def of(cls, prepared: Prepared, resources: Resources = _ALL_CORES) -> "Launch":
+    def of(cls, prepared: Prepared, resources: Resources = _ALL_CORES) -> Launch:
         """Create the runs that are new, and queue all that are unfinished."""
         return cls(prepared.out, resources)._started(prepared.runs)
 
     @classmethod
-    def resuming(cls, runs: Sequence[Run], resources: Resources) -> "Launch":
+    def resuming(cls, runs: Sequence[Run], resources: Resources) -> Launch:
         """Queue existing runs, in the queue of the folder that they were launched into."""
         if not runs:
             raise UsageError("There are no runs here to resume. `lac ls DIR` lists them.")
@@ -97,7 +97,7 @@ class Launch:
                 problems[run] = f"{status.state}: {status.cause or '`lac resume` continues it.'}"
         return problems
 
-    def _started(self, runs: Sequence[Run]) -> "Launch":
+    def _started(self, runs: Sequence[Run]) -> Launch:
         try:
             self.add(runs)
         except BaseException:

@@ -42,7 +42,7 @@ class Slurm:
                 raise UsageError(f"{value!r} holds a control character. Type it again.")
 
     @classmethod
-    def of(cls, request: Mapping[str, Any] | bool) -> "Slurm | None":
+    def of(cls, request: Mapping[str, Any] | bool) -> Slurm | None:
         """From True, False, or values by name."""
         request = plain(request)
         if isinstance(request, bool):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,14 +18,13 @@ from numpy.typing import DTypeLike, NDArray
 from lac_core.errors import UsageError
 
 Floats = NDArray[np.floating[Any]]
-Rule = TypeVar("Rule")
 
 
 class Layer:
     """Its fields are arrays, a network, or a tuple of networks."""
 
 
-Network: TypeAlias = tuple[Layer, ...]
+type Network = tuple[Layer, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +125,7 @@ class Join(Branching):
     """The branches' entries, one after another."""
 
 
-def rule_for(layer: Layer, rules: Mapping[type[Layer], Rule], backend: str) -> Rule:
+def rule_for[Rule](layer: Layer, rules: Mapping[type[Layer], Rule], backend: str) -> Rule:
     if type(layer) not in rules:
         raise UsageError(f"{backend} has no rule for a {type(layer).__name__} layer.")
     return rules[type(layer)]

@@ -169,7 +169,7 @@ def _try_a_twin(plant: LocalInstance, source: PlantSource, limit: int) -> tuple[
     try:
         twin = LocalInstance(source)
         taken = max(0, psutil.Process().memory_info().rss - before)
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         return True, 0
     if alone is None:
         return False, taken
@@ -187,7 +187,7 @@ def _try_a_twin(plant: LocalInstance, source: PlantSource, limit: int) -> tuple[
 
     try:
         return not np.array_equal(alone, walk(steps, disturb).values, equal_nan=True), taken
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         return True, taken
 
 

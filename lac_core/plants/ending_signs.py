@@ -103,7 +103,7 @@ def _try_episodes(plant: Instance, limit: int | None) -> list[Episode]:
         style = _STYLES[len(episodes) % len(_STYLES)]
         try:
             episodes.append(_episode(plant, _SEED + len(episodes), style, limit, rng, began))
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             # Extreme actions may break a plant that trains well.
             episodes.append(Episode(1, False, False, {}, False))
         seconds, steps = time.monotonic() - began, sum(episode.length for episode in episodes)

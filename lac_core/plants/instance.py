@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from lac_core.plants.source import PlantSource
 
 Floats = NDArray[np.floating[Any]]
 Info = dict[str, Any]
-T = TypeVar("T")
 
 
 class Result(NamedTuple):
@@ -36,7 +35,7 @@ class Instance(Protocol):
 
     def step(self, action: Floats) -> Result: ...
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """`function(env, *arguments)`. It must be importable, and its result plain data."""
 
     def close(self) -> None: ...
@@ -82,7 +81,7 @@ class LocalInstance:
         self._latest = flatten(self.env, obs), np.asarray(reward).item()
         return Result(*self._latest, bool(terminated), bool(truncated), info or {})
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: Any) -> T:
         with self._scope:
             return function(self.env, *arguments)
 

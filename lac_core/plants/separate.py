@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from lac_core.plants.make import describe
 from lac_core.plants.probe import exit_cause, python_command
 from lac_core.plants.source import PlantSource
 
-T = TypeVar("T")
 #: All that lac reads of `info`, besides the signs of an ending. The rest may not be plain data.
 _READ_KEYS = ("reference", "state_of_interest", "reference_error", "limit_violation")
 _CLOSING_SECONDS = 5
@@ -58,7 +57,7 @@ class SeparateInstance:
         result: Result = self._ask("step", action)
         return result
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: Any) -> T:
         result: T = self._ask("call", function, *arguments)
         return result
 
@@ -74,7 +73,7 @@ class SeparateInstance:
         try:
             self._connection.send((method, arguments))
             answer, problem, news = self._connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise LacError(f"its process ended ({exit_cause(self._process.wait())})") from None
         if news:
             self._scope.adopt(news)

@@ -147,7 +147,7 @@ class ActionBox:
     def entries(self, name: str) -> Iterator[str]:
         return indexed(name, self.shape)
 
-    def limits(self) -> tuple["Floats", "Floats"]:
+    def limits(self) -> tuple[Floats, Floats]:
         import numpy as np
 
         return np.array(self.low, np.float64), np.array(self.high, np.float64)

@@ -38,7 +38,7 @@ def model_target(env: Env) -> Target | None:
         # A State's target is 0 unless it is given, whatever a Model's own cost asks for.
         if not _is_cheapest(model, state, action):
             return None
-    except (ModelError, ArithmeticError, ValueError):
+    except ModelError, ArithmeticError, ValueError:
         return None
     model.reset(seed=0)
     model.state = state

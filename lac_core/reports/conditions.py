@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 from lac_core.config.presets import short_paths
 from lac_core.plants.project.manifest import hashed
@@ -10,11 +9,10 @@ from lac_core.reports.tables.formats import Row
 from lac_core.store.identity import plant_keys, pool_keys
 from lac_core.store.run import Run
 
-T = TypeVar("T")
 _OF_THE_PLANT = ("env", "max_episode_steps", "reward_is_cost", "termination", "plant")
 
 
-def by_condition(
+def by_condition[T](
     items: Iterable[T], run_of: Callable[[T], Run], is_whole: Callable[[T], bool] = lambda _: True
 ) -> list[list[T]]:
     """A seed that is stored twice, as in a copied folder, counts once: the first that is whole."""

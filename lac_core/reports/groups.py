@@ -45,7 +45,7 @@ class Seen:
         return State(self.row["state"])
 
     @cached_property
-    def alone(self) -> "Group":
+    def alone(self) -> Group:
         return Group((self,))
 
     @property
@@ -103,7 +103,7 @@ class Group:
         return self._by_window[window]
 
     @cached_property
-    def thesis(self) -> "ThesisResult | None":
+    def thesis(self) -> ThesisResult | None:
         # It loads the schema, which a first paint should not wait for.
         from lac_core.reports.tables.thesis import thesis_result
 

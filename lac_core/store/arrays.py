@@ -42,6 +42,6 @@ def load_arrays(path: Path, remedy: str, expected: str = "") -> tuple[dict[str, 
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
         if checksum == _checksum(arrays, text) and expected in ("", checksum):
             return arrays, from_json(text)
-    except (OSError, KeyError, ValueError, TypeError, safetensors.SafetensorError):
+    except OSError, KeyError, ValueError, TypeError, safetensors.SafetensorError:
         pass
     raise StoreError(f"{path} is {'damaged' if path.exists() else 'missing'}. {remedy}")

@@ -81,7 +81,7 @@ def read_json(path: Path) -> dict[str, Any]:
     """The object in a file that is allowed to be missing or torn: then it is empty."""
     try:
         data = orjson.loads(path.read_bytes())
-    except (OSError, orjson.JSONDecodeError):
+    except OSError, orjson.JSONDecodeError:
         return {}
     return data if isinstance(data, dict) else {}
 
@@ -93,7 +93,7 @@ class Lock:
         self.descriptor = descriptor
 
     @classmethod
-    def acquire(cls, path: Path, patience: float = 0.0) -> "Lock | None":
+    def acquire(cls, path: Path, patience: float = 0.0) -> Lock | None:
         """Take the lock within `patience` seconds, or return None."""
         deadline = time.monotonic() + patience
         with writing(path):
@@ -118,7 +118,7 @@ class Lock:
     def release(self) -> None:
         os.close(self.descriptor)
 
-    def __enter__(self) -> "Lock":
+    def __enter__(self) -> Lock:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def condition_id(
-    settings: "Settings",
+    settings: Settings,
     profile: PlantProfile,
     manifest: Manifest,
     imported: Manifest | None = None,

@@ -66,7 +66,7 @@ class MetricsTail:
             row: Row = orjson.loads(line)
             if row["epoch"] == epoch:
                 return row
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             pass
         raise StoreError(f"{self._path} is damaged at line {epoch}. {_REMEDY}")
 

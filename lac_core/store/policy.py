@@ -28,7 +28,7 @@ _FORMAT = 2
 _REMEDY = "Delete it and run `lac resume`, which rewrites it from the checkpoint."
 
 
-def save_policy(folder: Path, policy: "Controller") -> None:
+def save_policy(folder: Path, policy: Controller) -> None:
     """Any controller but a network is made anew from the run's settings, and leaves only a mark."""
     if not isinstance(policy, Policy):
         save_arrays(folder / POLICY, {}, {"format": _FORMAT, "built": True})
@@ -93,7 +93,7 @@ def read_policy(file: Path) -> Policy | None:
             return None
         policy = _from_format_1(arrays, data) if version == 1 else _from_format_2(arrays, data)
         _check_sizes(policy)
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+    except AttributeError, IndexError, KeyError, TypeError, ValueError:
         raise StoreError(
             f"{file} holds no policy that this lac can read. Upgrade lac if a later version "
             f"wrote it. Otherwise it is damaged. {_REMEDY}"

@@ -66,7 +66,7 @@ def ask_slurm(name: str) -> dict[str, SlurmJob] | None:
         )
     except FileNotFoundError:
         return {}
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     rows = (line.split("|", 3) for line in text.splitlines())
     # A lone job is no array, and has no index.

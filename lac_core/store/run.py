@@ -54,7 +54,7 @@ class Run:
     format: int = FORMAT_VERSION
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> "Run":
+    def open(cls, folder: str | os.PathLike[str]) -> Run:
         run = cls.as_recorded(Path(folder))
         shown = run.settings if run.format == 1 else _read_config(run.path)
         for name in sorted(run.settings.keys() | shown.keys()):
@@ -67,7 +67,7 @@ class Run:
         return run
 
     @classmethod
-    def as_recorded(cls, path: Path) -> "Run":
+    def as_recorded(cls, path: Path) -> Run:
         """From run.json, whatever has become of config.toml since."""
         try:
             record = orjson.loads((path / RECORD).read_bytes())
@@ -93,7 +93,7 @@ class Run:
             )
         except OSError as error:
             raise StoreError(f"Cannot read {path / RECORD}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise StoreError(f"{path / RECORD} is damaged. {_REWRITE}") from None
 
     def __fspath__(self) -> str:
@@ -152,7 +152,7 @@ def _read_config(folder: Path) -> dict[str, Any]:
         return _checked(settings)
     except OSError as error:
         raise StoreError(f"Cannot read {folder / CONFIG}: {error.strerror}.") from None
-    except (ValueError, KeyError, RecursionError):
+    except ValueError, KeyError, RecursionError:
         raise StoreError(f"{folder / CONFIG} is damaged. {_REWRITE}") from None
 
 

@@ -96,7 +96,7 @@ class ModelTrainer:
     def resume(self) -> list[int]:
         return []
 
-    def _end_epoch(self) -> Generator[None, None, None]:
+    def _end_epoch(self) -> Generator[None]:
         policies = [self.policy(member) for member in range(len(self.learners))]
 
         def act(obs: Floats) -> Floats:

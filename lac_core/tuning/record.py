@@ -50,7 +50,7 @@ _TRIALS = TypeAdapter(list[Trial])
 def load_trials(path: Path) -> list[Trial]:
     try:
         return _TRIALS.validate_json(path.read_bytes()) if path.exists() else []
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         raise StoreError(
             f"{path} is damaged. Restore it, or delete it to search again from the first trial."
         ) from None

@@ -40,7 +40,7 @@ class Space:
         """The settings that Optuna's parameters stand for."""
         return {name: _setting(self.distributions[name], value) for name, value in params.items()}
 
-    def without(self, names: set[str]) -> "Space":
+    def without(self, names: set[str]) -> Space:
         return Space({key: each for key, each in self.distributions.items() if key not in names})
 
 

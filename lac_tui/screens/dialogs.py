@@ -1,7 +1,7 @@
 """Small windows over a page: a question, a choice, a name, a document, the help."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from rich.table import Table as Grid
 from rich.text import Text
@@ -19,8 +19,6 @@ from lac_tui.widgets.field import Field
 from lac_tui.widgets.table import Column, Line, Table
 from lac_tui.widgets.words import Words, plain
 
-Answer = TypeVar("Answer")
-
 
 def copy(app: App[Any], text: str) -> None:
     # A terminal that refuses OSC 52 does not say so.
@@ -28,7 +26,7 @@ def copy(app: App[Any], text: str) -> None:
     app.notify("Sent to your terminal's clipboard. In tmux this needs: set -g set-clipboard on")
 
 
-class Dialog(ModalScreen[Answer | None]):
+class Dialog[Answer](ModalScreen[Answer | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
     KEYS = "esc close"
 

@@ -169,7 +169,7 @@ class EvidencePage(Page):
         try:
             rows = tables.table(self._group, self._pool)
             keys = tables.key_count(self._group, rows[0])
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             self.lac.tell(findings.DAMAGED, failed=True)
         else:
             self.app.push_screen(

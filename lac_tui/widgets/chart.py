@@ -65,7 +65,7 @@ class Canvas(Widget):
 
 class Chart(Canvas):
     class Pointed(Message):
-        def __init__(self, chart: "Chart", x: float) -> None:
+        def __init__(self, chart: Chart, x: float) -> None:
             super().__init__()
             self.chart, self.x = chart, x
 

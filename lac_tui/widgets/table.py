@@ -57,12 +57,12 @@ class Table(ScrollView, can_focus=True):
     ]
 
     class Event(Message):
-        def __init__(self, table: "Table", column: int = 0) -> None:
+        def __init__(self, table: Table, column: int = 0) -> None:
             super().__init__()
             self.table, self.column = table, column
 
         @property
-        def control(self) -> "Table":
+        def control(self) -> Table:
             return self.table
 
     class Moved(Event):

@@ -2,8 +2,10 @@
 
 import copy
 import dataclasses
+import importlib
 import math
 import pickle
+import sys
 from functools import cached_property
 
 import numpy as np
@@ -158,7 +160,7 @@ def test_parameters_take_numpy_numbers_lists_and_pydantic_fields():
         gain: float = Field(1.0, gt=0)
         turns: int = 2
         lengths: tuple[float, float] = (1.0, 2.0)
-        mode: "str" = "soft"
+        mode: str = "soft"
         ceiling: float = math.inf
 
     model = Rich(gain=np.float32(2), turns=np.int64(3), lengths=[3, np.int8(4)], A=[[1, 1], [0, 1]])
@@ -286,3 +288,28 @@ def test_a_faulty_model_is_refused_by_its_first_reset(attributes, message):
 def test_a_faulty_signal_is_refused_by_name(kind, keywords, message):
     with pytest.raises(ModelError, match=f"{kind.__name__} 'a': .*{message}"):
         kind("a", **keywords)
+
+
+@pytest.mark.parametrize("header", ["", "from __future__ import annotations"])
+def test_annotations_may_name_what_only_type_checkers_import(header, tmp_path, monkeypatch):
+    (tmp_path / "typed_plant.py").write_text(f"""{header}
+from lac_envs import Input, Model, State
+
+class Typed(Model):
+    dt = 0.1
+    states = (State("x", start=1.0, weight=1),)
+    inputs = (Input("u", limits=(-1, 1)),)
+    gain: Scalar = 1.0
+    rate: float = 0.0
+
+    def derivative(self, x: Vector, u: Vector) -> Vector:
+        return (self.gain * u[0] + self.rate,)
+""")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "typed_plant", raising=False)
+    typed = importlib.import_module("typed_plant").Typed
+    model = typed(gain=2.0)
+    model.reset(seed=0)
+    assert model.step([1.0])[0] == pytest.approx([1.2])
+    with pytest.raises(ValueError, match="rate must be"):
+        typed(rate="fast")

@@ -3,9 +3,10 @@
 import copy
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from lac_envs.modelling.traced import vector
 from lac_envs.modelling.trim import Trim, solve_trim, usual_size
 from lac_envs.parameters import NonNegative, Positive, checked
 
-SignalT = TypeVar("SignalT")
 #: The arguments that each method must take, and those that it may.
 _METHODS = {
     "derivative": ("x, u", {"t", "w"}),
@@ -58,13 +58,13 @@ class Equations:
         self.tracks = "reference" in own
         self.is_time_varying = self.tracks or "t" in self._extras[self._motion]
 
-    def on(self, twin: Any) -> "Equations":
+    def on(self, twin: Any) -> Equations:
         """The same equations, with the methods of a copy of the model."""
         equations = copy.copy(self)
         equations.model = twin
         return equations
 
-    def declared(self, attribute: str, kind: type[SignalT]) -> tuple[SignalT, ...]:
+    def declared[SignalT](self, attribute: str, kind: type[SignalT]) -> tuple[SignalT, ...]:
         given = getattr(self.model, attribute, None)
         signals = tuple(given) if isinstance(given, tuple | list) else ()
         if not signals or not all(isinstance(signal, kind) for signal in signals):
@@ -79,7 +79,9 @@ class Equations:
     def _extras_of(self, method: str) -> set[str]:
         needed, optional = _METHODS[method]
         try:
-            signature = inspect.signature(getattr(self.model, method))
+            signature = inspect.signature(
+                getattr(self.model, method), annotation_format=Format.STRING
+            )
             extras = signature.parameters.keys() & optional
             signature.bind(*needed.split(), **dict.fromkeys(extras))
         except TypeError:

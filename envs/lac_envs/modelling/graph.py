@@ -11,7 +11,7 @@ class Node:
 
     __slots__ = ("arguments", "operation")
 
-    def __init__(self, operation: str, arguments: "tuple[Term, ...]" = ()) -> None:
+    def __init__(self, operation: str, arguments: tuple[Term, ...] = ()) -> None:
         self.operation, self.arguments = operation, arguments
 
 

@@ -62,7 +62,7 @@ class Program:
         self._run = _compiled(listing, on_arrays=False)(*constants)
 
     @classmethod
-    def of(cls, inputs: Sequence[Node], outputs: Sequence[Term]) -> "Program":
+    def of(cls, inputs: Sequence[Node], outputs: Sequence[Term]) -> Program:
         constants: dict[str, str] = {}
         # Equal operations on equal arguments share one result.
         results: dict[tuple[str, ...], str] = {}
@@ -81,7 +81,7 @@ class Program:
     def __call__(self, inputs: list[float]) -> Sequence[Any]:
         try:
             outputs: Sequence[Any] = self._run(inputs)
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             # Python raises where NumPy gives infinity or NaN.
             columns = list(np.array(inputs)[:, None])
             outputs = [np.ravel(output)[0] for output in self.on_arrays()(columns)]

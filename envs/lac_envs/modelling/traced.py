@@ -226,7 +226,7 @@ class Scalar(_TakesNumpy):
     def astype(self, dtype: Any) -> Any:
         return self if np.dtype(dtype) == np.float64 else float(self)
 
-    def item(self) -> "Scalar":
+    def item(self) -> Scalar:
         return self
 
     clip = _clip

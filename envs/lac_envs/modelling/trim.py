@@ -80,7 +80,7 @@ class _Balance:
     def drift(self, point: Float64) -> Float64:
         try:
             return self._drift(point[: self._states], point[self._states :])
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             # A black box's `math` raises where NumPy gives NaN.
             return np.full(self._states, np.nan)
 

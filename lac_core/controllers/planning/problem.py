@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     bound_multipliers: Float64
     multipliers: Float64
 
-    def shifted(self) -> "Plan":
+    def shifted(self) -> Plan:
         return Plan(*(np.vstack([part[1:], part[-1:]]) for part in self))
 
 

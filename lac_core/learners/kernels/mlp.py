@@ -56,7 +56,7 @@ class Mlp:
                 bound = 1 / math.sqrt(weights.shape[2] - 1)
                 weights[network] = torch.from_numpy(rng.uniform(-bound, bound, weights.shape[1:]))
 
-    def clone(self) -> "Mlp":
+    def clone(self) -> Mlp:
         """Other networks with the same parameters. Anchored layers' targets are shared."""
         clone = Mlp(self.architecture, self.members, self.params.device, copies=self.copies)
         clone.params.copy_(self.params)

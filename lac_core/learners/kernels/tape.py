@@ -32,7 +32,7 @@ class Signal:
     is_learned: bool
 
     @classmethod
-    def empty(cls, networks: int, size: int, samples: int, device: torch.device) -> "Signal":
+    def empty(cls, networks: int, size: int, samples: int, device: torch.device) -> Signal:
         with_ones = buffer(networks, (size + 1, samples), device).fill_(1)
         return cls(with_ones, buffer(networks, (size, samples), device), is_learned=True)
 
@@ -45,11 +45,11 @@ class Signal:
         """The values that `grad` belongs to."""
         return self.values[:, -self.grad.shape[1] :]
 
-    def resized(self, size: int, samples: int | None = None) -> "Signal":
+    def resized(self, size: int, samples: int | None = None) -> Signal:
         networks, _, own_samples = self.grad.shape
         return Signal.empty(networks, size, samples or own_samples, self.grad.device)
 
-    def twin(self, samples: int | None = None) -> "Signal":
+    def twin(self, samples: int | None = None) -> Signal:
         """The same features, in memory of their own."""
         twin = self.resized(self.values.shape[1], samples)
         return Signal(twin.with_ones, twin.grad[:, -self.grad.shape[1] :], self.is_learned)
@@ -152,7 +152,7 @@ def _sum(tape: Tape, layer: layers.Sum, x: Signal) -> Signal:
     starts = [x.twin() for _ in layer.branches]
     tape.forward.extend(partial(start.values.copy_, x.values) for start in starts)
     tape.pass_back(x, x.grad.zero_, *(partial(x.grad.add_, start.grad) for start in starts))
-    ends = list(map(tape.record, layer.branches, starts))
+    ends = list(map(tape.record, layer.branches, starts, strict=True))
     y = x.resized(ends[0].values.shape[1])
     tape.forward.append(y.values.zero_)
     for end in ends:

@@ -33,7 +33,7 @@ class Scope:
     joins it when the plant reads it, unless it has changed since `as_of`.
     """
 
-    _running: ClassVar["Scope | None"] = None
+    _running: ClassVar[Scope | None] = None
 
     def __init__(self, manifest: Manifest, *, late: bool, as_of: float = math.inf) -> None:
         self.manifest, self._late, self._as_of = manifest.copy(), late, as_of

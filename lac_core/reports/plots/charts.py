@@ -23,7 +23,7 @@ class Scale:
     names: Sequence[str] = ()
 
     @classmethod
-    def of(cls, label: str, values: Sequence[Any]) -> "Scale":
+    def of(cls, label: str, values: Sequence[Any]) -> Scale:
         if any(isinstance(value, str | bool) for value in values):
             return cls(label, list(range(len(values))), list(map(str, values)))
         return cls(label, list(values), [])

@@ -77,13 +77,13 @@ def _wrapped(text: str, width: int) -> str:
     return _literal(textwrap.fill(text, width, break_on_hyphens=False))
 
 
-def _label(axis: "Axis", scale: Scale) -> None:
+def _label(axis: Axis, scale: Scale) -> None:
     axis.set_label_text(_literal(scale.label))
     if scale.names:
         axis.set_ticks(scale.values, list(map(_literal, scale.names)), fontsize="small")
 
 
-def _draw_lines(axes: "Axes", chart: Lines, legend: dict[str, "Line2D"]) -> None:
+def _draw_lines(axes: Axes, chart: Lines, legend: dict[str, Line2D]) -> None:
     """Adds to the figure's `legend`, so that a label has one colour in every panel."""
     handles = []
     for index, curve in enumerate(chart.curves):
@@ -119,7 +119,7 @@ def _draw_lines(axes: "Axes", chart: Lines, legend: dict[str, "Line2D"]) -> None
     axes.grid(alpha=0.25)
 
 
-def _draw_map(axes: "Axes", chart: Map) -> None:
+def _draw_map(axes: Axes, chart: Map) -> None:
     across, up = np.argsort(chart.x.values), np.argsort(chart.y.values)
     low, high = chart.limits or (None, None)
     mesh = axes.pcolormesh(

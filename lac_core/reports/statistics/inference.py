@@ -21,7 +21,7 @@ class Sample(NamedTuple):
     seeds: int
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "Sample":
+    def of(cls, values: ArrayLike) -> Sample:
         array = np.asarray(values)
         return cls(float(array.mean()), float(array.std(ddof=1)), len(array))
 

@@ -4,7 +4,6 @@ import itertools
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -53,10 +52,7 @@ class Waypoints(Flight):
     reach_distance: Positive = 0.2
 
 
-FlightT = TypeVar("FlightT", bound=Flight)
-
-
-class FlightEnv(ChargedEnv[FlightT]):
+class FlightEnv[FlightT: Flight](ChargedEnv[FlightT]):
     #: Of the rate loop, in one step.
     loops = 3
 

@@ -22,11 +22,11 @@ RIGID = 1e6
 class World:
     """One PyBullet client with one robot. A client is large, so equal arms take turns in it."""
 
-    _open: ClassVar["weakref.WeakValueDictionary[Robot, World]"] = weakref.WeakValueDictionary()
+    _open: ClassVar[weakref.WeakValueDictionary[Robot, World]] = weakref.WeakValueDictionary()
     lock = threading.RLock()
 
     @classmethod
-    def of(cls, robot: Robot) -> "World":
+    def of(cls, robot: Robot) -> World:
         with cls.lock:
             return cls._open.get(robot) or cls._open.setdefault(robot, cls(robot))
 

@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from collections import deque
 from operator import sub
-from typing import TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -22,10 +21,9 @@ from lac_envs.simulated import Reading, SimulatedEnv
 TRAIL_SECONDS = 2.0
 
 Vector = list[float]
-PlantT = TypeVar("PlantT", bound=Panda)
 
 
-class PandaEnv(SimulatedEnv[PlantT]):
+class PandaEnv[PlantT: Panda](SimulatedEnv[PlantT]):
     """A step works on lists: for so few numbers they are several times faster than NumPy."""
 
     def _build(self) -> Box[np.float32]:
@@ -90,8 +88,9 @@ class PandaEnv(SimulatedEnv[PlantT]):
         arm = self.arm
         position, velocity, tip = arm.position.tolist(), arm.velocity.tolist(), self._tip.tolist()
         goal, goal_velocity, goal_entries = self._goal()
-        error = list(map(sub, tip, goal))
-        error_rate = map(sub, arm.jacobian.dot(arm.velocity).tolist()[self.axes], goal_velocity)
+        error = list(map(sub, tip, goal, strict=True))
+        tip_velocity = arm.jacobian.dot(arm.velocity).tolist()[self.axes]
+        error_rate = map(sub, tip_velocity, goal_velocity, strict=True)
         torque = arm.torque.tolist()
         entries = [*position, *velocity, *torque, *error, *error_rate, *goal_entries]
 

@@ -29,7 +29,7 @@ class Joints:
     max_torque: Float64
 
     @classmethod
-    def of(cls, model: Any) -> "Joints":
+    def of(cls, model: Any) -> Joints:
         # The arm's joints come before any others.
         names = [model.joint(index).name for index in range(model.njnt)]
         free = [JOINTS.index(name) for name in names if name in JOINTS]

@@ -34,7 +34,8 @@ class Strain:
     ) -> tuple[float, bool]:
         """The cost, and whether a joint is past its position or speed limit."""
         weights = self._weights
-        cost = weights.effort_weight * math.hypot(*map(mul, torque, self._per_bound)) ** 2
+        effort = math.hypot(*map(mul, torque, self._per_bound, strict=True))
+        cost = weights.effort_weight * effort**2
         speed, ahead, outside = 0.0, 0.0, False
         for joint, (per_speed, low, high, middle, per_range) in enumerate(self._limits):
             angle, rate = position[joint], velocity[joint]
