@@ -43,7 +43,7 @@ def _time(path: str) -> float:
         return 0.0
 
 
-def line(group: Sequence[Evidence], runs: int) -> Line:
+def line(group: Sequence[Evidence], runs: Sequence[Run]) -> Line:
     findings = group[0].findings
     counts = Counter(item.findings.rows[0].get("verdict") for item in group)
     verdicts = [verdict for verdict in tables.VERDICTS if counts[verdict]]
@@ -52,7 +52,9 @@ def line(group: Sequence[Evidence], runs: int) -> Line:
         _VERDICT_STYLES[verdicts[-1]] if verdicts else "",
     )
     made = _local_time(max(item.findings.created for item in group))
-    return Line(findings.key, (findings.title, f"{len(group)}/{runs}", summary, Cell(made, "dim")))
+    # The LQR beside them is none of the runs.
+    share = f"{len({item.run.path for item in group} & {run.path for run in runs})}/{len(runs)}"
+    return Line(findings.key, (findings.title, share, summary, Cell(made, "dim")))
 
 
 def _local_time(text: str) -> str:

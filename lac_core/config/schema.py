@@ -61,8 +61,8 @@ class Settings(BaseModel):
     epochs: int = _setting(49, "Length of training, in epochs.", ge=1, le=100_000)
     alpha3: float = _setting(
         1.0,
-        "α₃, the strictness of stability: L must fall by α₃ × cost a step, or under lac-model by "
-        "a factor of exp α₃ an episode.",
+        "α₃, the strictness of stability: L must fall by α₃ × cost a step. Under lac-model it "
+        "must fall by a factor of exp α₃ an episode.",
         ge=0,
         le=100,
     )

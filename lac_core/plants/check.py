@@ -142,7 +142,8 @@ class _Walk:
                     f"An observation has {result.obs.size} numbers, but observation_space "
                     f"declares {size}. Make them agree."
                 )
-            rows.append(np.append(result.obs, cost_of(result.reward, source)))
+            cost = cost_of(result.reward, source)
+            rows.append(np.concatenate((result.obs, cost), axis=None, dtype=np.float64))
             self.blow_ups += result.blew_up
             length = (
                 0 if result.terminated or result.truncated or length + 1 >= limit else length + 1

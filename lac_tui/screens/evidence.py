@@ -119,7 +119,7 @@ class EvidencePage(Page):
         before = {line.key for line in table.lines}
         self._groups = results.by_request(found)[::-1]
         self._stale, self._reported = sum(item.stale for item in found), None
-        table.show(findings.COLUMNS, [findings.line(group, len(runs)) for group in self._groups])
+        table.show(findings.COLUMNS, [findings.line(group, runs) for group in self._groups])
         table.display = bool(self._groups)
         if table.lines and table.lines[0].key not in before:
             table.go_to(table.lines[0].key)

@@ -8,7 +8,7 @@ START = [1.3418, 0.7491, 0.5347]
 
 
 def proportional(observation):
-    return np.append(20 * (observation[3:6] - observation[:3]), 0)
+    return np.pad(20 * (observation[3:6] - observation[:3]), (0, 1))
 
 
 def reach(env, observation, steps):

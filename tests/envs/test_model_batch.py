@@ -73,7 +73,9 @@ def test_a_black_box_that_raises_spoils_its_own_slot_alone():
     batch.state[0] = math.inf
     observations, rewards, _ = batch.step(np.zeros((2, 1)))
     assert np.isnan(rewards[0]) and np.isfinite(observations[1]).all()
-    assert {slot: str(error) for slot, error in batch.errors.items()} == {0: "math domain error"}
+    assert {slot: str(error) for slot, error in batch.errors.items()} == {
+        0: "expected a finite input, got inf"
+    }
     assert batch.steps.tolist() == [1, 1]
     batch.reset(0, seed=0)
     assert batch.errors == {}
@@ -82,7 +84,7 @@ def test_a_black_box_that_raises_spoils_its_own_slot_alone():
 def test_the_single_environment_raises_what_its_equations_do():
     model = variation(Pendulum, derivative=lambda _, x, u: (x[1], math.sqrt(4 + x[0]) - 2))()
     model.reset(options={"state": [-5, 0]})
-    with pytest.raises(ValueError, match="math domain error"):
+    with pytest.raises(ValueError, match="expected a nonnegative input"):
         model.step([0])
 
 

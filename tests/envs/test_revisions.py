@@ -109,7 +109,11 @@ def differences(env_id):
     stored = json.loads(path_of(env_id).read_text())
     found = fingerprint(env_id, [key.removeprefix("default ") for key in stored])
     tolerance = LOOSER.get(env_id, TOLERANCE)
-    return [key for key in stored if found.get(key) != pytest.approx(stored[key], rel=tolerance)]
+    expected = {
+        key: value if isinstance(value, str) else pytest.approx(value, rel=tolerance)
+        for key, value in stored.items()
+    }
+    return [key for key in stored if found.get(key) != expected[key]]
 
 
 def record(env_id, folder=FOLDER):

@@ -12,6 +12,7 @@ from lac_core.config.plan import make_plan
 from lac_core.store.run import open_runs
 from studies.bench import Bench
 from studies.environments import page as environments
+from studies.plants import page as plants
 from studies.thesis import page as thesis
 from studies.thesis import recipes, reproduction
 
@@ -20,7 +21,7 @@ def bench_of(page):
     return Bench(Path("unused"), Path(page.__file__).parent / "results")
 
 
-@pytest.mark.parametrize("page", [thesis, environments], ids=["thesis", "environments"])
+@pytest.mark.parametrize("page", [thesis, environments, plants], ids=lambda page: page.PAGE.stem)
 def test_the_page_is_up_to_date(page):
     text = page.PAGE.read_text(encoding="utf-8")
     without_tables = page.filled(text, bench_of(page)).replace("-->\n| ", "-->\n| stale ")

@@ -60,7 +60,7 @@ def test_one_row_a_condition_from_finished_seeds_only(out):
         | {"converged": "2 of 3", "convergence_mean": 10, "convergence_sd": 0}
         | {"lambda_mean": 0.08, "lambda_sd": 0.04, "lambda_min": 0.04, "lambda_max": 0.12}
         | {"lambda_converged": "1 of 3", "lambda_convergence_mean": 10}
-        | {"lambda_convergence_sd": None}
+        | {"lambda_convergence_sd": None, "constraint": None}
     )
     assert rows[2]["alpha3"] is rows[2]["lambda_mean"] is None
 

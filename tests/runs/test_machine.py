@@ -136,7 +136,7 @@ def make(*words):
     # Whatever make runs these tests must not pass its own flags on.
     variables = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     Path("Makefile").write_text(MAKEFILE.read_text())
-    for name in ("pyproject.toml", "constraints.txt"):
+    for name in ("pyproject.toml", "constraints.txt", ".python-version"):
         Path(name).touch()
     return subprocess.run(["make", *words], capture_output=True, text=True, env=variables)
 

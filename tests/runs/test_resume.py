@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import time
+from itertools import islice
 
 import pytest
 
@@ -80,9 +81,8 @@ def test_a_snapshot_at_any_pause_resumes_exactly(env, algo):
     whole, moments = trained((1, 2), **changes), random.Random(env)
     trainer = make_trainer((1, 2), **changes)
     while not trainer.finished:
-        for _ in zip(
-            range(moments.randint(1, 150 if algo == "latc" else 40)), trainer.work(), strict=False
-        ):
+        # An epoch's tests start again, so some stretches must outlast them.
+        for _ in islice(trainer.work(), moments.choice([3, 10, 40, 150]) - moments.randrange(3)):
             pass
         before, trainer = trainer, make_trainer((1, 2), **changes)
         trainer.restore([before.snapshot(member) for member in range(2)])

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import tempfile
+import weakref
 from itertools import islice
 from pathlib import Path
 
@@ -22,8 +23,10 @@ class Mirror:
 
     def __init__(self, as_of: float) -> None:
         self._as_of = as_of
-        self._temporary = tempfile.TemporaryDirectory(prefix="lac-", ignore_cleanup_errors=True)
-        self.root = Path(self._temporary.name).resolve() / "mirror"
+        folder = tempfile.mkdtemp(prefix="lac-")
+        # A controller may keep its plant for as long as it lives, and then nobody closes this.
+        self._remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.root = Path(folder).resolve() / "mirror"
         self.root.mkdir()
         self._folders = {self.root}
         self._copies: set[Path] = set()
@@ -101,4 +104,4 @@ class Mirror:
                     with contextlib.suppress(OSError):
                         original.parent.mkdir(exist_ok=True)
                         shutil.move(path, original)
-        self._temporary.cleanup()
+        self._remove()
