@@ -43,9 +43,9 @@ def within(values: Float64, bound: Float64 | float) -> Float64:
     return np.minimum(np.maximum(values, -bound), bound)
 
 
-def failure_price(max_cost: float, charged_steps: float, steps: ArrayLike) -> Any:
+def failure_price(max_cost: float, charged_steps: float, steps: float | Float64) -> Any:
     """The failing step and all that were left, each at the most that a surviving step costs."""
-    return max_cost * np.maximum(1.0, np.subtract(charged_steps + 1, steps))
+    return max_cost * np.maximum(1.0, charged_steps + 1 - steps)
 
 
 def check_options(options: Mapping[str, Any] | None, valid: Collection[str]) -> None:

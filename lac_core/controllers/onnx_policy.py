@@ -122,7 +122,7 @@ class _Runner:
         return np.concatenate([self._run(part, size) for part in parts])[: len(obs)]
 
     def _run(self, obs: Floats, size: int) -> Floats:
-        batch = np.resize(obs, (size, *self._row)).astype(_DTYPES[self._input.type])
+        batch: Floats = np.resize(obs, (size, *self._row)).astype(_DTYPES[self._input.type])
         given = batch if len(self._input.shape) > 1 else batch[0]
         try:
             (actions,) = self._session.run([self._output], {self._input.name: given})

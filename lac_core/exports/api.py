@@ -106,7 +106,8 @@ def _checked_gap(
 def _trial_observations(policy: Policy) -> Floats:
     """From a hundredth of the policy's own scale to three times it, so that some saturate."""
     sizes = np.geomspace(0.01, 3, CHECKED_OBSERVATIONS)[:, None]
-    obs = sizes * np.random.default_rng(0).standard_normal((len(sizes), policy.observations.size))
+    shape = len(sizes), policy.observations.size
+    obs: Floats = sizes * np.random.default_rng(0).standard_normal(shape)
     for scaling in policy.network[:1]:
         if isinstance(scaling, Normalise):
             obs = scaling.offset + scaling.scale * obs

@@ -41,7 +41,7 @@ def folded(network: Network) -> Network:
 
 
 def _dense(layer: layers.Dense, x: Floats) -> Floats:
-    result = x @ layer.weights
+    result: Floats = x @ layer.weights
     result += layer.biases
     return result
 

@@ -117,7 +117,7 @@ class ModelTrainer:
             f"In the test after step {steps:,}",
         )
         for member in self.active_members.present():
-            row = {"epoch": epoch, "steps": steps, "updates": self._updates}
+            row: dict[str, Any] = {"epoch": epoch, "steps": steps, "updates": self._updates}
             row |= {"seconds": round(self._seconds(member), 3), **tests[member]}
             self.history[member].append(row | _means(self._metrics[member]))
         self._epochs, self._metrics = epoch, [[] for _ in self.learners]

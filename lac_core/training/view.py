@@ -127,9 +127,9 @@ class View(ObsScaling):
         went_on, failed = rows[:, replay.terminated] == 0, rows[:, replay.ended] == FAILED
         arrived = ~went_on & ~failed
         # The least that a transition can cost. After an arrival nothing costs anything.
-        floor = cost[went_on].min() if went_on.any() else cost.min()
+        floor = float(cost[went_on].min() if went_on.any() else cost.min())
         if arrived.any():
-            floor = min(floor, 0.0, cost[arrived].min() / forever)
+            floor = min(floor, 0.0, float(cost[arrived].min()) / forever)
         if before.unit:
             floor = min(floor, before.floor)
         excess = np.maximum(cost - floor, 0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import lac_core
+from lac_core.controllers.policy import Policy
 from lac_core.reports.tables.formats import Row
 from lac_core.store.run import Run
 from lac_envs import Model
@@ -39,6 +40,7 @@ def _rows(bench: Bench, recipe: str, plants: Sequence[type[Model]]) -> Iterator[
         runs, seconds = bench.train_seeds(preset, env=env_of(plant), **changes)
         for run in runs:
             policy = lac_core.load_policy(run)
+            assert isinstance(policy, Policy)
             name = {"recipe": recipe, "plant": plant.__name__, "seed": Run.open(run).seed}
             scores = judge(plant(), policy.act, policy.lyapunov_of_rows)
             yield name | scores | {"cpu_seconds": seconds}

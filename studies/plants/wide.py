@@ -1,12 +1,13 @@
 """Some of the plants with starts so wide, or a motor so weak, that LQR loses episodes."""
 
 from dataclasses import replace
+from typing import Any
 
-from lac_envs import Model, State
+from lac_envs import Model
 from studies.plants.models import PVTOL, Boost, Furuta, Levitator, Reactor
 
 
-def _starting(plant: type[Model], *starts: tuple[float, float]) -> tuple[State, ...]:
+def _starting(plant: type[Model], *starts: tuple[float, float]) -> Any:
     return tuple(replace(s, start=start) for s, start in zip(plant.states, starts, strict=True))
 
 

@@ -41,7 +41,7 @@ def compare(scores: Sequence[Row], rival: str) -> Row:
         for column, name in (("lac", "LAC"), ("rival", rival), ("lqr", "LQR"))
     }
     row |= {name: _mean(own, row["measure"]) if own else None for name, own in samples.items()}
-    to_scale, back = (np.log, np.exp) if row["measure"] == "cost" else (np.array, np.array)
+    to_scale, back = (np.log, np.exp) if row["measure"] == "cost" else (np.positive, np.positive)
     low, high, p = welch(*(Sample.of(to_scale(samples[name])) for name in ("lac", "rival")))
     effect = back([(low + high) / 2, low, high]).tolist()
     return row | dict(zip(("effect", "low", "high", "p"), [*effect, p], strict=True))

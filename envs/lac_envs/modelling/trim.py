@@ -90,7 +90,8 @@ class _Balance:
         nudges = np.diag(np.where(point < self._high, share, -share) * self._size)
         changes = np.abs([self.drift(point + nudge) - here for nudge in nudges]) / share
         total = np.nan_to_num(changes, posinf=0.0).sum(axis=0)
-        return np.where(total > 0, total, 1.0)
+        scale: Float64 = np.where(total > 0, total, 1.0)
+        return scale
 
     def solve(self, free: Flags) -> tuple[Float64, bool]:
         """The point that is nearest to rest, and whether it is at rest."""

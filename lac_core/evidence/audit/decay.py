@@ -55,7 +55,7 @@ class Decay(Tally):
             "tenths": np.column_stack([window_mean(cost, end, tenth) for end in ends]),
         }
         self.keep({name: part[~trace.failed] for name, part in parts.items()})
-        self.lowest_cost = cost.min(where=trace.taken(), initial=self.lowest_cost)
+        self.lowest_cost = float(cost.min(where=trace.taken(), initial=self.lowest_cost))
 
     @property
     def limit(self) -> float:
@@ -134,6 +134,6 @@ class Descent(Tally):
 
     def row(self) -> Row:
         extremes = self["extremes"]
-        rises = float(self["rises"].sum() / max(1, self["steps"].sum()))
+        rises = float(self["rises"].sum() / max(1, int(self["steps"].sum())))
         span = (float(extremes.min()), float(extremes.max())) if len(extremes) else (None, None)
         return dict(zip(self.COLUMNS, (rises, *span), strict=True))

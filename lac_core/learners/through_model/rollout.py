@@ -67,7 +67,7 @@ class ClosedLoop:
         is_live = np.ones(x.shape[1], np.bool_)
         for step in range(noise.shape[1]):
             obs = (dynamics.observe(x, time[step]) - self._offset) / self._scale
-            action = np.tanh(evaluate(mu, obs.T)).T
+            action = np.tanh(evaluate(mu, obs.T), dtype=np.float64).T
             result = dynamics.step(x, self._in_box(action), noise[:, step], time[step])
             is_live = is_live & (np.abs(result).max(0) < _OVERFLOW)
             steps.append((x, obs, action, result[COST], result[DANGER], is_live))

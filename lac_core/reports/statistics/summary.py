@@ -185,7 +185,7 @@ def _charged_cost(series: Mapping[str, Series], window: int) -> float:
     charges = series["test_failure_charge"][-window:]
     if len(charges) < len(has_failed) or np.isnan(charges[has_failed]).any():
         return math.inf
-    tests = np.isfinite(series["test_cost"][-window:]).sum()
+    tests = int(np.isfinite(series["test_cost"][-window:]).sum())
     return float(cost + charges[has_failed].sum() / max(tests, 1))
 
 
