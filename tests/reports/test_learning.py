@@ -34,6 +34,19 @@ def test_a_run_that_learned_nothing_is_named_and_is_not_converged(metrics, sign,
     assert all("with seed 2:" in note and sign in note and "epochs=147" in note for note in notes)
 
 
+def test_a_learner_that_is_good_at_once_converges_unless_it_ends_worse(tmp_path):
+    flat, worsening = record(tmp_path, "general", "1,2", env="lac/GRN-v0")
+    scatter = np.tile([45.0, 55, 42, 58], 5)
+    rewrite(flat, test_cost=scatter.tolist(), test_failures=0)
+    rewrite(
+        worsening, test_cost=(scatter + np.r_[np.zeros(17), 99, 99, 99]).tolist(), test_failures=0
+    )
+    assert [lac_core.table(run.path)[0]["converged"] for run in (flat, worsening)] == [
+        "1 of 1",
+        "0 of 1",
+    ]
+
+
 def test_lac_run_says_so(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command = write_preset(env=f"{PLANTS.with_name('regulators.py')}:Sled", lr_actor=1e-9)

@@ -1,5 +1,6 @@
 """format-1/ holds a finished and a stopped run as that format stores them. Never rewrite it."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import lac_core
+from lac_core.evidence import results, tables
+from lac_core.store.run import open_runs
 from support.commands import lac, rows
 
 
@@ -61,3 +64,14 @@ def test_an_edited_run_of_format_1_is_refused(old_project, name):
     file.write_text(file.read_text().replace("epochs = 2", "epochs = 1") + "\n# edited")
     with pytest.raises(lac_core.UsageError, match=f"{file.name} (was edited|has changed)"):
         lac_core.evaluate(old_project[0], episodes=1)
+
+
+def test_evidence_of_format_1_keeps_its_lqr_rows():
+    """format-1-evidence/ is a run on which that format's `lac robust` has stored its results."""
+    shutil.copytree(Path(__file__).with_name("format-1-evidence"), "runs")
+    own, lqr = results.stored(open_runs([Path("runs")])[0])
+    (written,) = (json.loads(path.read_text()) for path in Path("runs/evidence").iterdir())
+    assert not own.stale and lqr.run.settings["algo"] == "lqr"
+    for evidence, stored in ((own, written["rows"]), (lqr, written["details"]["lqr"])):
+        assert [row["cost"] for row in evidence.findings.rows] == [row["cost"] for row in stored]
+    assert {row["algo"] for row in tables.table([own, lqr])} == {"lac", "lqr"}

@@ -11,6 +11,7 @@ from lac_core.evidence.options import Claim
 from lac_core.evidence.rollout import Trace
 from lac_core.evidence.scores import Tally, final_steps, steps_in, window_mean
 from lac_core.reports.tables.formats import Row
+from lac_core.training.falls import ROUNDING
 
 EARLY_SHARE = 0.05
 #: Bounds from fewer episodes than this are too far from their stated coverage to rest on.
@@ -118,12 +119,13 @@ class Descent(Tally):
         cost = np.where(taken, self._training_cost(trace.cost), 0)
         drop = values[0].astype(float) - values[trace.length, np.arange(len(trace.length))]
         ratios = (values[:-1] / cost)[cost > 0]
+        counted = taken & (np.maximum(values[1:], values[:-1]) > ROUNDING * values[0])
         parts = {
             # The steps' differences telescope. A failure earns no credit for a low last L.
             "drop": np.where(trace.failed, np.minimum(drop, 0), drop),
             "cost": cost.sum(axis=0),
-            "rises": (taken & (values[1:] > values[:-1])).sum(axis=0),
-            "steps": trace.length,
+            "rises": (counted & (values[1:] > values[:-1])).sum(axis=0),
+            "steps": counted.sum(axis=0),
             "extremes": np.array([ratios.min(), ratios.max()] if len(ratios) else []),
         }
         self.keep(parts)

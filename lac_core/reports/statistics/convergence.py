@@ -12,6 +12,7 @@ SMOOTHING_EPOCHS = 5
 CONVERGED_SHARE = 0.05
 #: λ has converged only if it ends below this.
 CONVERGED_LAMBDA = 0.1
+_STANDARD_ERRORS, _MOST_SCATTER = 3, 0.25
 
 
 class Spread(NamedTuple):
@@ -43,7 +44,7 @@ def final_value(series: Series, window: int) -> float:
     return float(known.mean()) if len(known) else float("nan")
 
 
-def convergence_epoch(series: Series, window: int) -> int | None:
+def convergence_epoch(series: Series, window: int, allowance: float = 0.0) -> int | None:
     """The first epoch from which the trailing mean stays within 5 % of its way down to the end."""
     epochs = np.flatnonzero(~np.isnan(series)) + 1
     if len(epochs) < SMOOTHING_EPOCHS:
@@ -53,8 +54,20 @@ def convergence_epoch(series: Series, window: int) -> int | None:
     # Measured from the peak, so that a constant series has a threshold of exactly its value.
     smooth -= smooth.max()
     end = smooth[epochs > epochs[-1] - window].mean()
-    settled = np.flatnonzero(smooth > end * (1 - CONVERGED_SHARE)).max(initial=-1) + 1
+    settled = np.flatnonzero(smooth > end * (1 - CONVERGED_SHARE) + allowance).max(initial=-1) + 1
     return int(epochs[settled]) if settled < len(epochs) else None
+
+
+def levelling_epoch(series: Series, window: int) -> int | None:
+    """For a learner that is good from its first test on, and so has no way down to measure by.
+
+    It allows for the tests' own scatter, up to a share of the cost.
+    """
+    last = series[-window:][~np.isnan(series[-window:])]
+    if not len(last):
+        return None
+    scatter = _STANDARD_ERRORS * float(last.std()) / SMOOTHING_EPOCHS**0.5
+    return convergence_epoch(series, window, min(scatter, _MOST_SCATTER * abs(float(last.mean()))))
 
 
 def lambda_convergence_epoch(series: Series, window: int) -> int | None:

@@ -18,6 +18,7 @@ from lac_core.reports.statistics.convergence import (
     final_value,
     interquartile_mean,
     lambda_convergence_epoch,
+    levelling_epoch,
     spread,
 )
 from lac_core.reports.tables.formats import Row
@@ -139,6 +140,7 @@ def condition_statistics(
         not (count or is_no_better_than_idle(series))
         for count, series in zip(failures, done, strict=True)
     ]
+    settling = convergence_epoch if algorithm.has_temperature else levelling_epoch
     tests = sum(np.isfinite(series[-window:]).sum() for series in costs)
     return {
         "seeds": len(done),
@@ -149,7 +151,7 @@ def condition_statistics(
         "test_count": int(tests * results[0].run.settings.get("test_episodes", 0)),
         "charged_mean": charged.mean,
         "charged_sd": charged.sd if np.isfinite(charged.sd or 0) else None,
-        **_convergence("", costs if algorithm.trains else [], sound, window, convergence_epoch),
+        **_convergence("", costs if algorithm.trains else [], sound, window, settling),
         **_final("lambda", lambdas, lambda_window),
         **_convergence("lambda_", lambdas, sound, lambda_window, lambda_convergence_epoch),
         "constraint": _constraint(lambdas, results[0].run.settings),
