@@ -123,9 +123,10 @@ def _trained(
         pass
     trainer.close()
     policies = [trainer.policy(member) for member in range(len(members))]
-    # An ordinary critic's output rises and falls with its value, which is all that is judged.
+    is_ordinary = variant.learner in (OrdinaryPlain, OrdinaryLog)
+    has_lyapunov = policies[0].has_lyapunov and not is_ordinary
     return [
-        judge(plant(), each.act, each.lyapunov_of_rows if each.has_lyapunov else None)
+        judge(plant(), each.act, each.lyapunov_of_rows if has_lyapunov else None)
         for each in policies
     ]
 
