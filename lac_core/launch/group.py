@@ -8,7 +8,7 @@ from lac_core.config.schema import Settings, validate
 from lac_core.plants.episodes import Controller
 from lac_core.plants.setup import PlantSetup
 from lac_core.plants.source import PlantSource
-from lac_core.store.checkpoint import Snapshot
+from lac_core.snapshot import Snapshot
 from lac_core.store.run import Run
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.replay import Replay

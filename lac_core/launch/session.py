@@ -15,8 +15,9 @@ from lac_core.errors import LacError, StoreError
 from lac_core.launch.group import Group, group_for
 from lac_core.plants.make import describe
 from lac_core.plants.source import PlantSource
+from lac_core.snapshot import Snapshot
 from lac_core.store import status
-from lac_core.store.checkpoint import Checkpoint, Snapshot
+from lac_core.store.checkpoint import Checkpoint
 from lac_core.store.create import versions, with_late_files
 from lac_core.store.files import Lock, sync, writing
 from lac_core.store.identity import check_revision

@@ -6,14 +6,13 @@ its cost does not grow with the buffer.
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lac_core.controllers.policy import Floats
+from lac_core.snapshot import Snapshot
 from lac_core.store.arrays import load_arrays, save_arrays
 from lac_core.store.files import writing
 from lac_core.store.run import CHECKPOINT
-
-Snapshot = tuple[dict[str, Floats], dict[str, Any]]
 
 
 class _Segment(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 
 from lac_core.networks.layers import Floats
 from lac_core.plants.batch import EnvBatch, Flags, Step
+from lac_core.snapshot import Snapshot
 from lac_core.training.streams import Purpose, episode_seed
 
 
@@ -45,7 +46,7 @@ class Copies:
         np.copyto(self.obs, step.obs, where=active[:, None])
         return step
 
-    def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
+    def snapshot(self, member: int) -> Snapshot:
         slots = self.slots(member)
         actions = np.concatenate([self._actions[slot, : self.ages[slot]] for slot in slots])
         return (

@@ -15,6 +15,7 @@ from lac_core.learners.through_model.task import Task
 from lac_core.networks.layers import Floats, Tanh, into_box, times
 from lac_core.plants.episodes import Feedback
 from lac_core.plants.setup import PlantSetup
+from lac_core.snapshot import Snapshot
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.streams import Purpose, generator
 from lac_core.training.testing import Tests
@@ -74,7 +75,7 @@ class ModelTrainer:
         spaces = self._profile.observations, actions
         return Policy(network, *spaces, lyapunov if self._task.target else None)
 
-    def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
+    def snapshot(self, member: int) -> Snapshot:
         learner = self.learners[member]
         return learner.state(), {
             "position": [self._updates, self._epochs],
@@ -84,7 +85,7 @@ class ModelTrainer:
             "history": self.history[member],
         }
 
-    def restore(self, snapshots: Sequence[tuple[dict[str, Floats], dict[str, Any]]]) -> None:
+    def restore(self, snapshots: Sequence[Snapshot]) -> None:
         self._updates, self._epochs = snapshots[0][1]["position"]
         for member, (arrays, data) in enumerate(snapshots):
             self.learners[member].restore(arrays)

@@ -21,6 +21,7 @@ from lac_core.plants.batch import Fault
 from lac_core.plants.episodes import Feedback
 from lac_core.plants.profile import PlantProfile
 from lac_core.plants.source import PlantSource
+from lac_core.snapshot import Snapshot
 from lac_core.training.accelerator import DeviceActor, GraphedBursts
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.bursts import Bursts
@@ -217,7 +218,7 @@ class Trainer:
             critics_see_env_units=learner.critics_see_env_units,
         )
 
-    def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
+    def snapshot(self, member: int) -> Snapshot:
         """All of one member's state but its replay: arrays, and plain data."""
         arrays, episodes = self._collector.copies.snapshot(member)
         arrays |= self.learner.state(member)
@@ -231,7 +232,7 @@ class Trainer:
             "history": self.history[member],
         }
 
-    def restore(self, snapshots: Sequence[tuple[dict[str, Floats], dict[str, Any]]]) -> None:
+    def restore(self, snapshots: Sequence[Snapshot]) -> None:
         """Take up snapshots of one position, a member each. Then fill `replay`, and `resume`."""
         self.replay.steps, self.updates, self.epochs = snapshots[0][1]["position"]
         for member, (arrays, data) in enumerate(snapshots):

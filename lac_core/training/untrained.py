@@ -7,10 +7,10 @@ from typing import Any
 from lac_core.config.schema import Settings
 from lac_core.config.workload import tested_epochs
 from lac_core.controllers.build import build_controller
-from lac_core.networks.layers import Floats
 from lac_core.plants.episodes import Controller
 from lac_core.plants.project.scope import Scope
 from lac_core.plants.setup import PlantSetup
+from lac_core.snapshot import Snapshot
 from lac_core.training.active_members import ActiveMembers
 from lac_core.training.testing import UNTESTED, Tests
 
@@ -58,10 +58,10 @@ class Untrained:
     def policy(self, member: int) -> Controller:
         return self._controller
 
-    def snapshot(self, member: int) -> tuple[dict[str, Floats], dict[str, Any]]:
+    def snapshot(self, member: int) -> Snapshot:
         return {}, {"position": [self._epochs], "history": self.history[member]}
 
-    def restore(self, snapshots: Sequence[tuple[dict[str, Floats], dict[str, Any]]]) -> None:
+    def restore(self, snapshots: Sequence[Snapshot]) -> None:
         (self._epochs,) = snapshots[0][1]["position"]
         self.history = [data["history"] for _, data in snapshots]
 

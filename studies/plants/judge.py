@@ -8,12 +8,11 @@ from lac_core.controllers.planning.ending import cost_to_go
 from lac_core.plants.batch import Flags, Floats
 from lac_core.plants.episodes import Function, episode_seeds
 from lac_core.reports.tables.formats import Row
+from lac_core.training.falls import ROUNDING
 from lac_envs import Model
 from lac_envs.modelling.equations import wrap
 
 EPISODES, RUN_ON = 200, 5
-#: Below this share of its mean at the starts, L is lost in the observations' rounding to float32.
-ROUNDING = 1e-6
 
 
 class Played(NamedTuple):

@@ -39,9 +39,13 @@ def interquartile_mean(values: Sequence[float]) -> float | None:
 
 def final_value(series: Series, window: int) -> float:
     """The mean over the last `window` epochs."""
+    last = _last_tests(series, window)
+    return float(last.mean()) if len(last) else float("nan")
+
+
+def _last_tests(series: Series, window: int) -> Series:
     last = series[-window:]
-    known = last[~np.isnan(last)]
-    return float(known.mean()) if len(known) else float("nan")
+    return last[~np.isnan(last)]
 
 
 def convergence_epoch(series: Series, window: int, allowance: float = 0.0) -> int | None:
@@ -63,7 +67,7 @@ def levelling_epoch(series: Series, window: int) -> int | None:
 
     It allows for the tests' own scatter, up to a share of the cost.
     """
-    last = series[-window:][~np.isnan(series[-window:])]
+    last = _last_tests(series, window)
     if not len(last):
         return None
     scatter = _STANDARD_ERRORS * float(last.std()) / SMOOTHING_EPOCHS**0.5
