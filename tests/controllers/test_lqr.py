@@ -27,6 +27,11 @@ def setup_of(env, **keywords):
     return PlantSetup.of(PlantSource.in_project(settings), profile)
 
 
+def only_design(setup):
+    (design,) = lqr_designs(setup)
+    return design.policy(setup.profile)
+
+
 def gain_of(policy, at, step=1e-6):
     nudged = np.asarray(at, float) + step * np.eye(len(at))
     return -(policy.act(nudged) - policy.act(np.array([at], float))).T / step
@@ -39,7 +44,7 @@ def textbook(a, b, q, r):
 
 
 def test_a_model_gets_the_regulator_of_its_exact_linearisation():
-    policy = design_lqr(setup_of(f"{MODELS}:Levitator", mass=0.06))
+    policy = only_design(setup_of(f"{MODELS}:Levitator", mass=0.06))
     current = holding_current(0.06)
     slopes = np.array([[0, 1, 0], [2 * 9.81 / 0.03, 0, -2 * 9.81 / current], [0, 0, 0]])
     a, b = np.hsplit(expm(0.005 * slopes)[:2], [2])
@@ -52,7 +57,7 @@ def test_a_model_gets_the_regulator_of_its_exact_linearisation():
 
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e4])
 def test_a_black_box_gets_it_at_its_cheapest_equilibrium_far_from_every_start(unit):
-    policy = design_lqr(setup_of(f"{OWN}:SetPoint", unit=unit))
+    policy = only_design(setup_of(f"{OWN}:SetPoint", unit=unit))
     target = np.array([8.0, -2.0])
     assert policy.act(unit * target[None])[0] == pytest.approx([-0.4], abs=1e-4)
     gain, _ = textbook(A, B, np.eye(2), 0.3 * np.eye(1))
@@ -61,8 +66,6 @@ def test_a_black_box_gets_it_at_its_cheapest_equilibrium_far_from_every_start(un
 
 def test_only_an_input_without_a_weight_has_one_tuned():
     assert len(lqr_designs(setup_of(f"{PLANTS}:Linear"))) > 10
-    assert len(lqr_designs(setup_of(f"{MODELS}:Levitator"))) == 1
-    assert len(lqr_designs(setup_of(f"{OWN}:SetPoint", unit=1e4))) == 1
     setup = setup_of("lac/CartPole-v0")
 
     def cost(policy):

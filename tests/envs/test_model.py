@@ -160,7 +160,7 @@ def test_parameters_take_numpy_numbers_lists_and_pydantic_fields():
         gain: float = Field(1.0, gt=0)
         turns: int = 2
         lengths: tuple[float, float] = (1.0, 2.0)
-        mode: str = "soft"
+        mode: "str" = "soft"  # noqa: UP037
         ceiling: float = math.inf
 
     model = Rich(gain=np.float32(2), turns=np.int64(3), lengths=[3, np.int8(4)], A=[[1, 1], [0, 1]])

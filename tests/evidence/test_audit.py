@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_lyapunov
@@ -6,6 +8,7 @@ import lac_core
 from evidence.plants import A, B
 from evidence.workshop import BALANCING, CARTPOLE, GRN, STABLE, UNSTABLE, make_run, random_network
 from lac_core.evidence import results
+from lac_core.evidence.audit.decay import Descent
 from lac_core.evidence.audit.recovery import FAILS, RECOVERS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -38,6 +41,15 @@ def test_a_stable_loop_is_supported_with_its_known_margin_and_radius(tmp_path):
     assert row["spectral_radius"] == pytest.approx(radius(STABLE), abs=1e-5)
     assert row["failure_rate_high"] == pytest.approx(1 - 0.05 ** (1 / 300))
     assert row["recovered"] == 1
+
+
+def test_l_wandering_in_its_rounding_is_no_rise():
+    # One true rise and three falls, then values a billion times smaller than the first.
+    levels = np.array([8, 9, 4, 1, 1e-9, 2e-9, 1e-9, 2e-9])[:, None, None]
+    episode = {"length": np.array([7]), "failed": np.array([False]), "cost": np.ones((7, 1))}
+    descent = Descent(lambda obs: obs[:, 0], lambda cost: cost)
+    descent.add(SimpleNamespace(obs=levels, taken=lambda: np.ones((7, 1), bool), **episode))
+    assert descent.row()["l_rises"] == 1 / 4
 
 
 def test_l_never_rises_and_keeps_its_known_ratio_to_the_cost(tmp_path):
