@@ -263,16 +263,21 @@ class Equations:
         return charged, failed if self.model.terminate else False
 
     def has_failed(self, x: Any, cost: Any, t: Any) -> Any:
-        signs = [cost > self.model.max_cost] if "max_cost" in self.own else []
+        signs = list(self.other_failures(x, cost, t))
         for state, value in zip(self.states, x, strict=True):
             low, high = state.limits
             if math.isfinite(low):
                 signs.append(value < low)
             if math.isfinite(high):
                 signs.append(value > high)
+        return np.any(vector(signs))
+
+    def other_failures(self, x: Any, cost: Any, t: Any) -> Any:
+        """The signs of a failure, besides the states' limits."""
+        signs = [cost > self.model.max_cost] if "max_cost" in self.own else []
         if "failed" in self.own:
             signs += list(flat(self._call("failed", x, t=t)))
-        return np.any(vector(signs))
+        return vector(signs)
 
     @cached_property
     def max_cost(self) -> float:

@@ -1,0 +1,1 @@
+"""`lac certify`: proofs of a region of attraction. docs/proofs.md gives the argument."""
