@@ -240,3 +240,11 @@ def test_a_flow_holds_its_points_and_does_not_wrap():
         for ball, column in zip(ranges, points.T, strict=True):
             assert ball.contains(column.min()) and ball.contains(column.max())
     assert all(ball.rad() < 0.01 for ball in ranges)
+
+
+def test_a_flow_adds_up_its_errors():
+    # Plain intervals cannot follow 2x − x.
+    x = node("add", node("subtract", node("multiply", X, 2.0), X), node("sign", Y))
+    box = [(Fraction(0), Fraction(0)), (Fraction(-1), Fraction(1))]
+    for count, (ranges, _, _) in enumerate(islice(flow(step_of(x, Y), box, np.eye(2)), 50), 1):
+        assert count <= ranges[0].rad() < 1.001 * count
