@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lac_core.errors import LacError, RunError, StoreError, UsageError
-    from lac_core.evidence.api import audit, evaluate, robust
+    from lac_core.evidence.api import audit, certify, evaluate, robust
+    from lac_core.evidence.certificate.storage import load_certificate
     from lac_core.exports.api import export
     from lac_core.launch.api import train
     from lac_core.reports.tables.request import table
@@ -18,8 +19,10 @@ __all__ = [
     "StoreError",
     "UsageError",
     "audit",
+    "certify",
     "evaluate",
     "export",
+    "load_certificate",
     "load_policy",
     "robust",
     "table",
@@ -34,6 +37,8 @@ _HOMES = {
     "load_policy": "store.policy",
     "evaluate": "evidence.api",
     "audit": "evidence.api",
+    "certify": "evidence.api",
+    "load_certificate": "evidence.certificate.storage",
     "robust": "evidence.api",
     "export": "exports.api",
 }

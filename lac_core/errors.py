@@ -21,6 +21,10 @@ class RunError(LacError):
     """Training did not finish."""
 
 
+class CheckError(RunError):
+    """A stored proof did not pass its check."""
+
+
 def require_extra(extra: str, *packages: str) -> None:
     if not all(map(find_spec, packages)):
         raise UsageError(f"That needs the {extra} extra: pip install {' '.join(packages)}")

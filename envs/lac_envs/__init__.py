@@ -41,6 +41,11 @@ _register("PandaReach", "mujoco.panda.tasks:PandaReachEnv", 500)
 _register("PandaTrack", "mujoco.panda.tasks:PandaTrackEnv", 1000)
 _register("CartPoleTracking", "analytic.cartpole_tracking:CartPoleTracking", 250)
 _register("Ex3EKF", "analytic.ekf:Ex3EKF", 400)
+_register("RoaPendulum", "analytic.benchmarks:Pendulum", 100)
+_register("RoaPathTracking", "analytic.benchmarks:PathTracking", 120)
+_register("RoaCartPole", "analytic.benchmarks:CartPole", 100)
+_register("RoaPvtol", "analytic.benchmarks:Pvtol", 80)
+_register("RoaQuadrotor", "analytic.benchmarks:Quadrotor", 300)
 for _body in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "Swimmer", "Walker2d"):
     _steps = 200 if _body == "HalfCheetah" else 250
     _register(_body, "mujoco.locomotion:LocomotionEnv", _steps, body=_body)

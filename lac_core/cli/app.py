@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lac_core.cli import catalogue, evidence, results, tracking, training, tuning
+from lac_core.cli import catalogue, certify, evidence, results, tracking, training, tuning
 from lac_core.cli.common import say
 from lac_core.cli.output import open_output
 from lac_core.errors import LacError, RunError
@@ -28,6 +28,7 @@ for command in (
     results.plot,
     evidence.eval,
     evidence.audit,
+    certify.certify,
     evidence.robust,
     evidence.export,
     tracking.track,

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,16 @@ from lac_core.errors import UsageError
 from lac_core.reports.tables.formats import Format, Row, count, printable
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
     from lac_core.evidence.gathering import Gathering
     from lac_core.evidence.results import Evidence, Kind
+    from lac_core.reports.plots.charts import Chart
+    from lac_core.reports.plots.terminal_plot import Look
+    from lac_core.store.run import Run
+
+#: Where there is no bar, progress is told this often.
+_QUIET_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -56,14 +65,21 @@ class View:
         for note in dict.fromkeys(note for group in groups for note in tables.notes(group)):
             say(f"Note: {note}")
         if self.figure:
-            from lac_core.evidence.charts import charts
             from lac_core.reports.plots.figures import save_figure
 
             latest = groups[-1]
-            save_figure(
-                charts(latest, self.pool), self.figure, self.force, latest[0].findings.title
-            )
+            save_figure(self.charts(latest), self.figure, self.force, latest[0].findings.title)
             say(f"Wrote {self.figure}.")
+
+    def charts(self, group: Sequence[Evidence]) -> Sequence[Chart]:
+        from lac_core.evidence.charts import charts
+
+        return charts(group, self.pool)
+
+    def text(self, group: Sequence[Evidence], width: int, look: Look) -> RenderableType:
+        from lac_core.evidence.terminal_view import terminal_view
+
+        return terminal_view(group, self.pool, width, look)
 
     def show_stored(
         self, paths: Sequence[Path] | None, kind: Kind, asked: bool, name: str | None = None
@@ -76,7 +92,7 @@ class View:
         if name:
             found = [e for e in found if e.findings.request["protocol"] == Path(name).stem]
         if stale := sum(item.stale for item in found):
-            say(f"Left out: {count(stale, 'result')} for a policy that has since changed.")
+            say(f"Left out: {count(stale, 'result')} for a policy or plant that has since changed.")
         if not (groups := by_request(found)):
             raise UsageError(
                 f"No current result is stored. `lac {kind}` without --stored runs one."
@@ -86,7 +102,6 @@ class View:
     def _read_out(self, groups: Sequence[Sequence[Evidence]]) -> None:
         from rich.console import Console
 
-        from lac_core.evidence.terminal_view import terminal_view
         from lac_core.reports.plots.terminal_plot import Look
 
         console = Console(width=shutil.get_terminal_size((100, 24)).columns, highlight=False)
@@ -94,7 +109,7 @@ class View:
         for index, group in enumerate(groups):
             if index:
                 console.print()
-            console.print(terminal_view(group, self.pool, console.width, look))
+            console.print(self.text(group, console.width, look))
 
 
 @contextlib.contextmanager
@@ -111,14 +126,24 @@ def gathering(paths: Sequence[Path] | None, view: View, jobs: int | None) -> Ite
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TimeRemainingColumn(),
+        TextColumn("{task.fields[words]}", markup=False),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
         refresh_per_second=2,
         disable=not sys.stderr.isatty(),
     ) as bar:
-        task = bar.add_task("", total=len(runs))
-        job = Gathering(runs, jobs=jobs)
+        task = bar.add_task("", total=len(runs), words="")
+        job, told = Gathering(runs, jobs=jobs), time.monotonic()
+
+        def tell(run: Run, words: str) -> None:
+            nonlocal told
+            bar.update(task, words=words)
+            if bar.disable and (time.monotonic() > told + _QUIET_SECONDS or "compil" in words):
+                say(f"{run.name}: {words}")
+                told = time.monotonic()
+
+        job.tell = tell
         job.report = lambda run, done: bar.update(
             task, description=printable(run.name), completed=done
         )

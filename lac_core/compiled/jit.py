@@ -1,10 +1,13 @@
 """How kernels are compiled and cached."""
 
+import contextlib
 import hashlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 
 #: Division by zero gives infinity, as it does in NumPy.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -17,10 +20,27 @@ merged: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 kernel: Any = numba.njit(cache=True, **_OPTIONS)
 
 
-def sources_digest(folder: Path) -> str:
+@contextlib.contextmanager
+def announcing(say: Callable[[], None]) -> Iterator[None]:
+    """Calls `say` if the block begins to compile something that is not on disk."""
+    waiting = [say]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def sources_digest(file: str) -> str:
     """Numba renews a cached kernel only when its own file or its closure changes.
 
-    A kernel with parts in other files must therefore hold this in its closure.
+    A kernel with parts in the files beside its own must therefore hold this in its closure.
     """
-    files = sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    files = sorted([*Path(file).parent.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    return hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()

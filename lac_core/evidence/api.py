@@ -1,4 +1,4 @@
-"""`lac eval`, `lac audit` and `lac robust`, for Python. Each returns the command's rows.
+"""`lac eval`, `audit`, `certify` and `robust`, for Python. Each returns the command's rows.
 
 `settings` are those of docs/evidence.md, such as episodes=500 or env_kwargs={"payload": 1}.
 A `controller`, from observations [episode, entry] to actions [episode, entry], is judged in
@@ -14,6 +14,7 @@ from typing import Any
 from lac_core.config.nesting import plain
 from lac_core.errors import UsageError
 from lac_core.evidence import tables
+from lac_core.evidence.certificate.request import Request
 from lac_core.evidence.gathering import Gathering
 from lac_core.evidence.options import Claim, Scenario
 from lac_core.evidence.protocols import load_protocol
@@ -45,6 +46,23 @@ def audit(
     """Each run's `verdict` on its stability, with `reasons` and measurements."""
     claim, job = Claim.of(settings), _job(paths, None, jobs)
     job.audit(claim)
+    return _rows(job, pool)
+
+
+def certify(
+    *paths: PathLike,
+    check: bool = False,
+    pool: bool = False,
+    jobs: int | None = None,
+    **settings: Any,
+) -> list[Row]:
+    """Each run's `verdict`, with the proved `share` and `volume`. See docs/proofs.md.
+
+    For example region="limits", region={"speed": (-1, 1)}, uncertain={"mass": (0.9, 1.1)} or
+    seconds=300.
+    """
+    request, job = Request.of(settings), _job(paths, None, jobs)
+    job.certify(request, check)
     return _rows(job, pool)
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from lac_core.errors import LacError, RunError, StoreError, UsageError
+from lac_core.errors import CheckError, LacError, RunError, StoreError, UsageError
 from lac_core.evidence.audit.procedure import audit_run
+from lac_core.evidence.certificate.request import Request
 from lac_core.evidence.measure import evaluate_run, robust_run
 from lac_core.evidence.options import Claim, Scenario
 from lac_core.evidence.protocols import Protocol
@@ -38,6 +39,8 @@ class Gathering:
     controller: Controller | None = None
     #: Told the run under way, and how many runs are done, fractions included.
     report: Callable[[Run, float], None] = lambda run, done: None
+    #: Told where the run under way stands, in words.
+    tell: Callable[[Run, str], None] = lambda run, words: None
     #: Cores to use; None for all.
     jobs: int | None = None
 
@@ -69,6 +72,16 @@ class Gathering:
         self._gather(partial(judge, report=report), judge, protocol.envs)
         if lqr:
             self._add_lqr(judge)
+
+    def certify(self, request: Request, check: bool = False) -> None:
+        from lac_core.evidence.certificate.procedure import Certifier
+
+        def report(share: float, words: str) -> None:
+            self.report(self._current, self._done + min(share, 1))
+            self.tell(self._current, words)
+
+        certifier = Certifier(request, Resources(self.jobs).workers, report)
+        self._gather(certifier.check if check else certifier.certify, None)
 
     def _add_lqr(self, judge: Judge) -> None:
         """Judge LQR on each plant that has no such run, and store that with the plant's runs."""
@@ -151,6 +164,8 @@ def _attempt(judge: Judge, controller: Controller | None, run: Run) -> Findings 
         # A plant's prints must not end up among the rows.
         with contextlib.redirect_stdout(sys.stderr), under_test(run, controller) as tested:
             return judge(tested)
+    except CheckError:
+        raise
     except LacError as error:
         return str(error)
 

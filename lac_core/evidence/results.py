@@ -14,15 +14,16 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from lac_core.config.algorithms import OF_EVERY_RUN
+from lac_core.errors import StoreError
 from lac_core.plants.project.manifest import hashed
 from lac_core.reports.tables.formats import Row
 from lac_core.store.files import read_json, write_whole, writing
-from lac_core.store.identity import plant_keys
+from lac_core.store.identity import check_revision, plant_keys
 from lac_core.store.run import POLICY, Run
 
 FOLDER, FORMAT_VERSION = "evidence", 1
 
-Kind = Literal["eval", "audit", "robust"]
+Kind = Literal["eval", "audit", "robust", "certify"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Findings:
     #: "cost_curve"; for "audit", "reasons", "equilibrium" and "recovery"; for "robust", "axes".
     details: dict[str, Any] = field(default_factory=dict)
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    #: The `plant_digest`, where the findings go stale with the plant too.
+    plant: str = ""
 
     @property
     def title(self) -> str:
@@ -60,7 +63,7 @@ class Findings:
 class Evidence:
     run: Run
     findings: Findings
-    #: The run's policy has changed since, so this says nothing about the present one.
+    #: The run's policy or plant has changed since, so this says nothing about the present one.
     stale: bool = False
 
 
@@ -90,6 +93,16 @@ def policy_digest(run: Run) -> str:
         return ""
 
 
+def plant_digest(run: Run) -> str:
+    """It changes once the run's plant can no longer be had as it was."""
+    try:
+        check_revision(run)
+        run.manifest.verified(run.path)
+    except StoreError:
+        return "changed"
+    return hashed(run.manifest.digests(late=False))
+
+
 def save(run: Run, findings: Findings) -> Path:
     """Replaces only the answer to the same request."""
     folder = run.path / FOLDER
@@ -114,7 +127,8 @@ def stored(runs: Iterable[Run], kind: Kind | None = None) -> list[Evidence]:
             continue
         digest, lqr = policy_digest(run), lqr_beside(run)
         of_lqr = _read_all(lqr, kind) + _of_lqr_in_format_1(own)
-        found += [Evidence(run, each, stale=each.policy != digest) for each in own]
+        plants = ("", plant_digest(run)) if any(each.plant for each in own) else ("",)
+        found += [Evidence(run, e, e.policy != digest or e.plant not in plants) for e in own]
         beside += [Evidence(lqr, each) for each in of_lqr if each.policy == digest]
     return found + beside
 

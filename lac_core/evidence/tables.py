@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from lac_core.evidence import intervals
+from lac_core.evidence.certificate.wording import at_least
 from lac_core.evidence.intervals import Estimate, columns
 from lac_core.evidence.results import Evidence
 from lac_core.reports.conditions import by_condition, condition_columns, plant_name
 from lac_core.reports.tables.formats import Format, Row, number, render
 
 VERDICTS = ("supported", "inconclusive", "refuted")
+PROOF_VERDICTS = ("proved", "partial", "unknown", "refuted")
 _DEFAULT_CONFIDENCE = 0.95
 _MAIN_SCORES = ("failure_rate", "cost", "final_error", "violation_rate", "survivor_cost")
+_MAIN_OF_PROOF = ("verdict", "share", "volume", "estimated_share", "offset", "ball", "check")
 _MAIN_OF_AUDIT = ("verdict", *VERDICTS, "failure_rate", "floor", "margin", "spectral_radius")
 
 
@@ -79,6 +82,9 @@ def render_rows(rows: Sequence[Row], form: Format, keys: int, width: int = 100) 
 
 def main_figures(row: Row) -> Row:
     """Each with its interval, as text."""
+    if "share" in row:
+        bounds = {name: at_least(row[name]) for name in ("share", "volume")}
+        return {name: row[name] for name in _MAIN_OF_PROOF if name in row} | bounds
     if "verdict" in row:
         return {name: _with_interval(row, name) for name in _MAIN_OF_AUDIT if name in row}
     # Without a reference error, the cost tells of the steady state.
@@ -116,6 +122,11 @@ def _some(names: Sequence[str]) -> str:
 
 def _pooled(group: Sequence[Evidence]) -> list[Row]:
     findings = group[0].findings
+    if findings.kind == "certify":
+        rows: list[Row] = [item.findings.rows[0] for item in group]
+        worst = max(rows, key=lambda row: (PROOF_VERDICTS.index(row["verdict"]), -row["share"]))
+        least = {name: min(row[name] for row in rows) for name in ("share", "volume")}
+        return [worst | least]
     if findings.kind == "audit":
         verdicts = Counter(item.findings.rows[0]["verdict"] for item in group)
         worst = next(verdict for verdict in reversed(VERDICTS) if verdicts[verdict])

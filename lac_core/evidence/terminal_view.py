@@ -14,7 +14,7 @@ from lac_core.evidence import tables
 from lac_core.evidence.charts import charts
 from lac_core.evidence.results import Evidence, Findings
 from lac_core.plants.profile import Labels
-from lac_core.reports.plots.charts import Lines, Map, in_terminal
+from lac_core.reports.plots.charts import Lines, in_terminal
 from lac_core.reports.plots.terminal_plot import Look
 from lac_core.reports.tables.formats import Format, Row, count, number, printable, render
 
@@ -43,7 +43,7 @@ def terminal_view(
     # Only one run's audit has room for its plots; a figure shows them all.
     if findings.kind == "robust" or (findings.kind == "audit" and len(evidence) == 1):
         for chart in charts(evidence, pool):
-            if isinstance(chart, Map) or _adds_to_the_table(chart):
+            if not isinstance(chart, Lines) or _adds_to_the_table(chart):
                 parts += ["", in_terminal(chart, min(width, _WIDEST_PLOT), _PLOT_HEIGHT, look)]
     return Group(*parts)
 

@@ -59,7 +59,7 @@ def autonomous_graph(model: Any, parameters: Sequence[str] = ()) -> AutonomousGr
         u = np.minimum(np.maximum(action, equations.action_low), equations.action_high)
         after = equations.advance(x, u, t, np.zeros(n))
         cost = equations.cost(after, u, t) if "max_cost" in equations.own else 0.0
-        failed = np.any(equations.other_failures(after, cost, t))
+        failed = np.where(np.any(equations.other_failures(after, cost, t)), 1.0, 0.0)
         return [*after, *equations.observe(x, t), failed]
 
     try:

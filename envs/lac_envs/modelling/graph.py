@@ -109,6 +109,8 @@ def as_number(term: Term) -> Term:
 
 
 def as_condition(term: Term) -> Term:
+    if isinstance(term, Node) and term.operation == "where" and term.arguments[1:] == (1.0, 0.0):
+        return term.arguments[0]
     if isinstance(term, Node) and term.operation not in CONDITIONS:
         return Node("logical_not", (Node("equal", (term, 0.0)),))
     return term

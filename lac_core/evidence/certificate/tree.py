@@ -16,6 +16,10 @@ from lac_envs.conventions import Float64
 OPEN, FAILING, PROVED = 253, 254, 255
 #: No axis is halved more often.
 FINEST = 31
+#: A tree of this many pieces is stored in under 50 MB.
+MOST_PIECES = 48_000_000
+#: An angle up to this size may be wrapped into a box. Each piece is proved with room for that.
+LARGEST_ANGLE = 1024.0
 
 Codes = NDArray[np.uint8]
 #: [piece, axis]. The whole axis is cell 1, and the halves of cell k are 2k and 2k + 1.
@@ -26,6 +30,10 @@ class Tree(NamedTuple):
     #: [low and high, axis]. Its pieces are closed, and halved in exact arithmetic.
     box: Float64
     codes: Codes
+
+    @classmethod
+    def whole(cls, box: Float64) -> Tree:
+        return cls(box, np.array([OPEN], np.uint8))
 
     def levels(self) -> Iterator[Codes]:
         """Raises ValueError unless the leaves cover the box."""

@@ -8,6 +8,8 @@ import numpy as np
 from rich.text import Text
 
 from lac_core.reports.plots.axis import Floats
+from lac_core.reports.plots.portraits import Portrait as Portrait
+from lac_core.reports.plots.portraits import portrait_text
 from lac_core.reports.plots.terminal_plot import Curve, Look, heat_map, line_plot
 
 #: Values that span more than this factor go on a logarithmic scale.
@@ -60,7 +62,7 @@ class Map:
     classes: tuple[str, ...] = ()
 
 
-Chart = Lines | Map
+Chart = Lines | Map | Portrait
 
 
 def value_range(values: Floats) -> tuple[tuple[float, float] | None, bool]:
@@ -75,6 +77,8 @@ def value_range(values: Floats) -> tuple[tuple[float, float] | None, bool]:
 def in_terminal(chart: Chart, width: int, height: int, look: Look | None = None) -> Text:
     """`height` applies to lines. A map takes a row for each of its own."""
     look = look or Look()
+    if isinstance(chart, Portrait):
+        return portrait_text(chart, width, height, look)
     if isinstance(chart, Lines):
         return line_plot(
             chart.curves,

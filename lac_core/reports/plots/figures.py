@@ -12,6 +12,7 @@ import numpy as np
 from lac_core.errors import UsageError
 from lac_core.reports.outputs import check_free, new_file
 from lac_core.reports.plots.charts import Chart, Lines, Map, Scale
+from lac_core.reports.plots.portraits import Portrait, draw_portrait
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,6 +51,10 @@ def save_figure(charts: Sequence[Chart], path: Path, force: bool = False, title:
     for index, chart in enumerate(charts, 1):
         axes = figure.add_subplot(rows, columns, index)
         axes.set_title(_wrapped(chart.title, _TITLE_WIDTH), fontsize="medium")
+        if isinstance(chart, Portrait):
+            draw_portrait(axes, chart, legend)
+            axes.set(xlabel=_literal(chart.labels[0]), ylabel=_literal(chart.labels[1]))
+            continue
         if isinstance(chart, Lines):
             _draw_lines(axes, chart, legend)
         else:

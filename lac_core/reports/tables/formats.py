@@ -207,7 +207,7 @@ def _markdown(columns: Sequence[_Column]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     """A character that would stop pdfLaTeX is shown by its code point."""
     escaped = unicodedata.normalize("NFC", text).translate(_LATEX)
     return re.sub(f"[^ -~{_PDFLATEX_LETTERS}]", lambda match: f"(U+{ord(match[0]):04X})", escaped)
@@ -215,7 +215,7 @@ def _latex_text(text: str) -> str:
 
 def _latex(columns: Sequence[_Column]) -> str:
     head, *body = (
-        " & ".join(_latex_text(cell) for cell in line) + r" \\"
+        " & ".join(latex_text(cell) for cell in line) + r" \\"
         for line in zip(*(column.cells for column in columns), strict=True)
     )
     alignment = "".join("r" if column.is_numeric else "l" for column in columns)

@@ -1,0 +1,129 @@
+"""Work through a tree's open pieces on all cores, the most promising first."""
+
+import time
+from collections import defaultdict
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lac_core.evidence.certificate.tree import FAILING, FINEST, OPEN, PROVED, Tree
+from lac_core.evidence.certificate.trusted.cover import Cover, Judgement, Pieces
+from lac_core.evidence.certificate.trusted.flow import LANDED, TOO_SLOW, TOO_WIDE, Course
+from lac_core.evidence.certificate.trusted.step import LANES
+from lac_core.evidence.certificate.trusted.tape import Tape
+from lac_envs.conventions import Float64
+
+#: The parameters' box is halved at most so many times in a piece.
+_MOST_CUTS = 12
+_JOB_SECONDS, _LARGEST_JOB = 0.1, 50_000
+import os
+
+_K = eval(os.environ.get("K", "{}"))
+
+
+class Frontier:
+    def __init__(
+        self, tape: Tape, tree: Tree, uncertain: Float64, must_return: bool = False
+    ) -> None:
+        self.cover = Cover(tape, tree, uncertain, must_return)
+        self.proved, self.failing = float(tree.share(PROVED)), float(tree.share(FAILING))
+        self.box_steps, self.seconds, self.was_too_slow = 0, 0.0, False
+        #: Starts from which a step fails.
+        self.failing_pieces: list[Pieces] = []
+        self._by_rank: dict[int, list[Pieces]] = defaultdict(list)
+        self._varies = np.hstack([tree.box[1] > tree.box[0], uncertain[1] > uncertain[0]])
+        self._job_size, first = LANES, 0
+        for depth, (codes, cells) in enumerate(tree.levels_with_cells()):
+            if (codes == OPEN).any():
+                self._by_rank[depth].append(self.cover.open_pieces(first, codes, cells))
+            first += len(codes)
+
+    @property
+    def is_exhausted(self) -> bool:
+        return not self._by_rank
+
+    def work(self, course: Course, pool: Executor, workers: int, seconds: float) -> None:
+        """For about that long, or until no piece is left."""
+        began = time.monotonic()
+        running: set[Future[tuple[Judgement, NDArray[np.intp], Float64, float]]] = set()
+        while True:
+            while self._by_rank and len(running) <= workers and time.monotonic() < began + seconds:
+                running.add(pool.submit(self._job, self._take(workers), course))
+            if not running:
+                break
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            for job in done:
+                self._record(*job.result())
+        self.seconds += time.monotonic() - began
+
+    def _take(self, workers: int) -> Pieces:
+        """Pieces of nearly the best rank, which leave some for the other workers."""
+        taken: list[Pieces] = []
+        room, best = self._job_size, min(self._by_rank)
+        while self._by_rank and room > 0:
+            rank = min(self._by_rank)
+            if rank > best + 2 and self._job_size - room >= 4 * LANES:
+                break
+            pieces = self._by_rank[rank].pop()
+            parts = np.cumsum(1 << pieces["cuts"][:room].sum(1, dtype=np.intp))
+            count = max(1, int(np.searchsorted(parts, room, "right")))
+            taken.append(pieces[:count])
+            room -= int(parts[count - 1])
+            if count < len(pieces):
+                self._by_rank[rank].append(pieces[count:])
+            elif not self._by_rank[rank]:
+                del self._by_rank[rank]
+        return np.concatenate(taken)
+
+    def _job(
+        self, pieces: Pieces, course: Course
+    ) -> tuple[Judgement, NDArray[np.intp], Float64, float]:
+        began = time.monotonic()
+        judgement = self.cover.judge(pieces, course)
+        return judgement, self._axes(judgement), _handicaps(judgement), time.monotonic() - began
+
+    def _axes(self, judgement: Judgement) -> NDArray[np.intp]:
+        pieces, out = judgement.pieces, judgement.outcomes
+        blame = np.nan_to_num(out.blame, nan=0, posinf=0)
+        blame = np.add.reduceat(blame / (blame.sum(1, keepdims=True) + 1e-300), judgement.firsts)
+        levels = np.hstack([np.frexp(pieces["cells"])[1] - 1, pieces["cuts"]])
+        is_free = self._varies & (levels < FINEST)
+        is_free[pieces["cuts"].sum(1) >= _MOST_CUTS, pieces["cells"].shape[1] :] = False
+        # Where nothing is to blame, the longest side is halved.
+        scores = np.where(is_free, blame + 1e-3 * 0.5 ** (levels - levels.min(1)[:, None]), -1)
+        return np.where(is_free.any(1), scores.argmax(1), -1)
+
+    def _record(
+        self, judgement: Judgement, axes: NDArray[np.intp], handicaps: Float64, seconds: float
+    ) -> None:
+        pieces, codes, out = judgement.pieces, judgement.codes, judgement.outcomes
+        size = len(out.steps) * _JOB_SECONDS / max(seconds, 1e-4)
+        self._job_size = int(np.clip(size, LANES, min(2 * self._job_size, _LARGEST_JOB)))
+        self.box_steps += int(out.steps.sum())
+        self.was_too_slow |= bool((out.outcome == TOO_SLOW).any())
+        depths = (np.frexp(pieces["cells"])[1] - 1).sum(1)
+        self.proved += float(np.sum(0.5 ** depths[codes == PROVED]))
+        self.failing += float(np.sum(0.5 ** depths[codes == FAILING]))
+        if not self.failing_pieces and (codes == FAILING).any():
+            self.failing_pieces.append(pieces[codes == FAILING][:LANES])
+
+        children = self.cover.record(judgement, axes)
+        is_open, states = (codes == OPEN) & (axes >= 0), pieces["cells"].shape[1]
+        ranks = np.rint(depths + pieces["cuts"].sum(1) + handicaps).astype(np.int16)
+        halved, refined = ranks[is_open & (axes < states)], ranks[is_open & (axes >= states)]
+        ranks = np.concatenate([np.repeat(halved, 2), refined])
+        for rank in np.unique(ranks).tolist():
+            self._by_rank[rank].append(children[ranks == rank])
+
+
+def _handicaps(judgement: Judgement) -> Float64:
+    """In halvings: how much more work than usual a piece's volume is likely to cost."""
+    out = judgement.outcomes
+    outside = 1 - np.nan_to_num(out.margin).clip(-1, 1)
+    handicaps = np.where(
+        out.outcome == LANDED, _K.get("a", 5) * outside, _K.get("b", 2) + _K.get("c", 4) * outside
+    )
+    handicaps[out.outcome == TOO_SLOW] += 8
+    worst: Float64 = np.maximum.reduceat(handicaps, judgement.firsts)
+    return worst
