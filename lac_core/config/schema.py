@@ -38,7 +38,7 @@ _OF_A_GIVEN_VIEW = frozenset(
 )
 _THROUGH_A_MODEL = frozenset(
     {"actor", "critic", "batch_size", "lr_actor", "lr_critic", "lr_final_ratio"}
-    | {"alpha3", "lambda0", "lr_lambda", "train_episode_steps"}
+    | {"alpha3", "lambda0", "lr_lambda", "train_episode_steps", "basin", "smoothness"}
 )
 
 
@@ -197,6 +197,19 @@ class Settings(BaseModel):
         "auto",
         "The plant's steps that lac-log learns from as one, and counts as one; auto takes more "
         "than 1 if an episode has over 400.",
+    )
+    basin: float = _setting(
+        0.0,
+        "For starts of which many cannot be saved: lac-model then lowers the share that fails, at "
+        "this price, and not their distance past the limits. About 10 gives the widest basin.",
+        ge=0,
+        le=1000,
+    )
+    smoothness: float = _setting(
+        0.0,
+        "The price on the curvature of lac-model's actor. About 0.01 makes a proof much shorter.",
+        ge=0,
+        le=1000,
     )
 
     mpc_horizon: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = _setting(

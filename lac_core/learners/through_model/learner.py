@@ -22,7 +22,7 @@ from lac_envs.conventions import Float64
 _STRONGEST_PULL = 10.0
 #: The critic's steps in one update, their batch, and the share of L below which errors are plain.
 _CRITIC_STEPS, _CRITIC_BATCH, _CRITIC_EPSILON = 3, 256, 1e-4
-_LEAST_MULTIPLIER = 1e-3
+_LEAST_MULTIPLIER, _CURVATURE_EPISODES = 1e-3, 64
 #: In a swing-up decay is demanded only below this share of the usual L. Pumping takes its time.
 _AFTER_A_SWING = 0.01
 
@@ -46,7 +46,8 @@ class ModelLac:
             for part in (rollout.cost, rollout.danger, task.error(rollout.end))
         )
         lyapunov = self._lyapunov(rollout, cost, error)
-        loss = (losses.cost_loss(lyapunov[0]) + losses.limit_loss(danger)).mean()
+        limits = losses.limit_loss(danger, self._settings.basin)
+        loss = (losses.cost_loss(lyapunov[0]) + limits).mean()
         metrics = {
             "train_step_cost": float(rollout.cost[rollout.is_live].sum()) / rollout.cost.size
         }
@@ -63,6 +64,8 @@ class ModelLac:
         gradients = torch.autograd.grad(loss * len(self._ages), (cost, danger, error))
         by_mu = self._loop.by_mu(rollout, *(gradient.numpy() for gradient in gradients))
         self._loop.to_weights(rollout, self._limited(by_mu, rollout) / len(self._ages))
+        if self._settings.smoothness:
+            self._price_curvature(rollout)
         self._optimisers["actor"].rates.copy_(rate_factor * self._actor_rates)
         self._optimisers["actor"].step()
         self._go_on(rollout)
@@ -164,6 +167,15 @@ class ModelLac:
         alpha3, steps = self._settings.alpha3, self._task.episode_steps
         highest = _AFTER_A_SWING if self._task.needs_a_swing else math.inf
         return losses.decay(lyapunov / self.usual, alpha3, steps, highest) if alpha3 else None
+
+    def _price_curvature(self, rollout: Rollout) -> None:
+        """Where the episodes begin, since a proof's sets are largest there."""
+        early = rollout.obs[:, : self._steps // 4 + 1 : self._steps // 32 + 1, :_CURVATURE_EPISODES]
+        layers = [weights[0].clone().requires_grad_() for weights in self.actor.weights[:-1]]
+        price = self._settings.smoothness * losses.curvature(layers, samples(early)[0])
+        pairs = zip(self.actor.weight_grads, torch.autograd.grad(price, layers), strict=False)
+        for gradients, added in pairs:
+            gradients[0] += added
 
     def _move_multiplier(self, shortfall: float) -> None:
         moved = self.multiplier * math.exp(self._settings.lr_lambda * max(shortfall, -1))

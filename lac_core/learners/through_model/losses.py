@@ -1,6 +1,7 @@
 """What `lac-model` lowers. See docs/learning.md. Tensors are [step, episode]."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -18,6 +19,9 @@ _HEAVIEST = 4.0
 _SPARE = 0.1
 #: The price of passing a limit by its whole distance from the target, and how softly it sets in.
 _LIMIT_PRICE, _LIMIT_SOFTNESS = 10.0, 0.01
+_COUNT_SOFTNESS = 0.1
+#: Where tanh is straight, its third derivative bends it about this much over a proof's boxes.
+_LEAST_BEND = 0.1
 
 
 def summed_cost(cost: Tensor, ending: Tensor) -> Tensor:
@@ -31,9 +35,35 @@ def cost_loss(total: Tensor) -> Tensor:
     return total / (size + size.median()).clamp(min=1e-300)
 
 
-def limit_loss(danger: Tensor) -> Tensor:
-    """Each episode's. Danger is 0 at the limits, and −1 at the target."""
+def limit_loss(danger: Tensor, basin: float = 0.0) -> Tensor:
+    """Each episode's. Danger is 0 at the limits, and −1 at the target.
+
+    With a `basin`, it is a soft count of failures, in which hopeless starts have no say.
+    """
+    if basin:
+        return basin * torch.sigmoid(danger.amax(0) / _COUNT_SOFTNESS)
     return _LIMIT_PRICE * softplus(danger.amax(0), beta=1 / _LIMIT_SOFTNESS)
+
+
+def curvature(layers: Sequence[Tensor], obs: Tensor) -> Tensor:
+    """What a proof loses by taking each tanh for a line, at the observations [entry, sample].
+
+    That is each unit's bend, times the square of how fast it is driven, times its effect on μ.
+    The layers are [output, input and then bias].
+    """
+    hidden, drive, units = obs.T, torch.eye(len(obs)), []
+    for layer in layers[:-1]:
+        weights = layer[:, :-1]
+        hidden, drive = torch.tanh(hidden @ weights.T + layer[:, -1]), drive @ weights.T
+        slope = 1 - hidden**2
+        loss = ((hidden * slope).abs() + _LEAST_BEND) * drive.abs().sum(-2) ** 2
+        units.append((weights, slope[:, None], loss))
+        drive = drive * slope[:, None]
+    effect, total = layers[-1][:, :-1], torch.zeros(())
+    for weights, slope, loss in reversed(units):
+        total = total + (effect.abs().sum(-2) * loss).sum(1).mean()
+        effect = (effect * slope) @ weights
+    return total
 
 
 class Decay(NamedTuple):
