@@ -79,6 +79,13 @@ class _Writer:
             self.nodes.append(node)
         return self._known[node]
 
+    def rounded(self, a: int, weight: float, bias: float, meaning: Any) -> int:
+        """A node's errors cancel between its uses, so only what means the same may share it."""
+        if (key := (a, meaning)) not in self._known:
+            self._known[key] = len(self.nodes)
+            self.nodes.append((Op.LINEAR, (a,), (weight,), bias))
+        return self._known[key]
+
     def constant(self, value: float) -> int:
         return self.node(Op.LINEAR, bias=value)
 
@@ -108,7 +115,7 @@ class _Writer:
 
     def divide(self, a: int, b: int) -> int:
         if (divisor := self.value(b)) and 1e-300 < abs(divisor) < 1e300:
-            return self.linear((1 / divisor, a))
+            return self.rounded(a, 1 / divisor, 0.0, divisor)
         return self.multiply(a, self.node(Op.RECIPROCAL, b))
 
     def power(self, base: int, exponent: int) -> int:
@@ -190,14 +197,15 @@ def _graph_rules(w: _Writer) -> dict[str, Callable[..., int]]:
     return {
         **{name: own(Op[name.upper()]) for name in plain},
         **{name: getattr(w, name) for name in (*written, *written_too)},
-        "less_equal": w.less,
+        # Not `less`: choices by the two would share a node, though they differ where a = b.
+        "less_equal": lambda a, b: w.negative(w.less(b, a)),
         "logical_not": w.negative,
         "logical_or": lambda a, b: w.vote(a, b, 1),
         "logical_and": lambda a, b: w.vote(a, b, -1),
         "tan": lambda a: w.divide(w.node(Op.SIN, a), w.node(Op.COS, a)),
         "sinh": lambda a: w.hyperbolic(a, -1),
         "cosh": lambda a: w.hyperbolic(a, 1),
-        "arccos": lambda a: w.linear((-1, w.arcsin(a)), bias=np.pi / 2),
+        "arccos": lambda a: w.rounded(w.arcsin(a), -1.0, np.pi / 2, "arccos"),
         "float32": refuse,
     }
 
@@ -217,7 +225,8 @@ def _network(w: _Writer, network: Network, x: list[int]) -> list[int]:
 
     def anchored(layer: Any) -> list[int]:
         target = [w.constant(entry) for entry in layer.target.ravel().tolist()]
-        return list(map(w.subtract, _network(w, layer.inner, x), _network(w, layer.inner, target)))
+        here, there = _network(w, layer.inner, x), _network(w, layer.inner, target)
+        return list(map(w.subtract, here, there, strict=True))
 
     def shift(a: int, offset: float) -> int:
         return w.linear((1, a), bias=offset)
