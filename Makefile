@@ -5,7 +5,8 @@ INSTALL = $(BIN)/pip install --disable-pip-version-check --constraint constraint
 .PHONY: run test lint lint-to-log pytest test-slurm bench bench-training
 
 run: .venv/has-lac
-	$(BIN)/lac run --preset demo
+	$(BIN)/lac run examples/levitator.py:Levitator --seeds 1 --out runs/levitator
+	$(BIN)/lac certify runs/levitator
 
 # The linters run beside the tests. Their output waits, as macOS's make cannot keep the two apart.
 test: .venv/has-dev

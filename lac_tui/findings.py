@@ -10,7 +10,9 @@ from rich.console import Console
 from rich.text import Text
 from textual.geometry import Size
 
+from lac_core.errors import LacError
 from lac_core.evidence import tables
+from lac_core.evidence.certificate.view import VERDICT_STYLES, Cut, certificate_view
 from lac_core.evidence.protocols import catalogue
 from lac_core.evidence.results import FOLDER, Evidence
 from lac_core.evidence.terminal_view import terminal_view
@@ -27,7 +29,8 @@ COLUMNS = (
 )
 DAMAGED = "This stored result is damaged. Run it again to replace it."
 _NARROWEST_COLUMN = 84
-_VERDICT_STYLES = dict(zip(tables.VERDICTS, ("green", "yellow", "red"), strict=True))
+#: From the best to the worst.
+_VERDICT_STYLES = {"supported": "green", "inconclusive": "yellow"} | VERDICT_STYLES
 
 
 def stamps(runs: Sequence[Run]) -> Hashable:
@@ -46,7 +49,7 @@ def _time(path: str) -> float:
 def line(group: Sequence[Evidence], runs: Sequence[Run]) -> Line:
     findings = group[0].findings
     counts = Counter(item.findings.rows[0].get("verdict") for item in group)
-    verdicts = [verdict for verdict in tables.VERDICTS if counts[verdict]]
+    verdicts = [verdict for verdict in _VERDICT_STYLES if counts[verdict]]
     summary = Cell(
         ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts),
         _VERDICT_STYLES[verdicts[-1]] if verdicts else "",
@@ -64,15 +67,17 @@ def _local_time(text: str) -> str:
         return ""
 
 
-def report(group: Sequence[Evidence], pool: bool, size: Size, look: Look) -> Text:
+def report(group: Sequence[Evidence], pool: bool, size: Size, look: Look, turn: int = 0) -> Text:
     """What the command prints, in two columns if there is room and it is short."""
     has_room = size.width >= 2 * _NARROWEST_COLUMN
     width = size.width // 2 - 2 if has_room else size.width
     try:
-        rows = Console(width=width).render_lines(
-            terminal_view(group, pool, width, look), pad=has_room
-        )
-    except LookupError, TypeError, ValueError:
+        if group[0].findings.kind == "certify":
+            view = certificate_view(group, pool, width, look, Cut(turn=turn), size.height - 12)
+        else:
+            view = terminal_view(group, pool, width, look)
+        rows = Console(width=width).render_lines(view, pad=has_room)
+    except LookupError, TypeError, ValueError, LacError:
         return plain(DAMAGED, "red")
     lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]
     gaps = [index for index, line in enumerate(lines) if not line.plain.strip()]

@@ -9,8 +9,13 @@ from typing import Any
 import numba
 from numba.core import event
 
-#: Division by zero gives infinity, as it does in NumPy.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+#: Division by zero gives infinity, as in NumPy. No kernel allocates, so none counts references.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 #: A part of a kernel, which Python does not call.
 part: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)

@@ -4,13 +4,16 @@ LLVM cuts them into whatever vectors the CPU has. Arithmetic is IEEE's, but that
 sum may be fused, which only rounds less.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -39,6 +42,13 @@ class _LaneArrayModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: LaneArray) -> None:
         members = [("data", types.CPointer(kind.lanes.dtype)), ("columns", types.intp)]
         super().__init__(manager, kind, members)
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """It begins on a cache line, so that no vector straddles two."""
+    room = np.zeros(math.prod(shape) + 8)
+    first = -room.ctypes.data % 64 // 8
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 @intrinsic(prefer_literal=True)

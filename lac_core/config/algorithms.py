@@ -59,7 +59,12 @@ ALGORITHMS = {
         ),
     ),
     "lac-model": Traits(
-        trains=True, critics=1, has_lyapunov=True, has_multiplier=True, needs_model=True, own_settings=("basin", "smoothness"),
+        trains=True,
+        critics=1,
+        has_lyapunov=True,
+        has_multiplier=True,
+        needs_model=True,
+        own_settings=("basin", "smoothness"),
     ),
     "lqr": Traits(has_lyapunov=True),
     "mpc": Traits(needs_model=True, own_settings=("mpc_horizon",)),

@@ -28,6 +28,7 @@ from lac_tui.widgets.words import Words, plain
 
 _EXAMPLES = {
     "audit": "episodes=300 max_failure=0.05",
+    "certify": "region=limits seconds=300 --check",
     "eval": "episodes=500 env_kwargs.pole_length=2",
     "robust": "episodes=50 --sweep magnitude=0:1:0.25",
 }
@@ -39,6 +40,7 @@ _NOTHING_YET = Text.assemble(
         ("a", "bold yellow"),
         "  audit   Does mean cost decay to a small floor, and stay there?",
     ),
+    *("\n", ("c", "bold yellow"), "  certify Prove that the state keeps its limits and converges"),
     *("\n", ("e", "bold yellow"), "  eval    Cost, failure rate and steady-state error"),
     *("\n", ("r", "bold yellow"), "  robust  The same, under disturbances or on a changed plant"),
 )
@@ -46,17 +48,20 @@ _NOTHING_YET = Text.assemble(
 
 class EvidencePage(Page):
     ABOUT = (
-        "Shows what `lac audit`, `lac eval` and `lac robust` have stored for the runs selected on "
-        "the Runs page, and starts them. They finish even if you quit. A result is dropped once "
+        "Shows what `lac audit`, `certify`, `eval` and `robust` have stored for the runs selected "
+        "on the Runs page, and starts them. They finish even if you quit. A result is dropped once "
         "training changes the policy.\n\n`supported` is a statistical statement about this "
-        "simulator and its usual starts, and no certificate for every state."
+        "simulator and its usual starts, and no certificate for every state. `proved` is one."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("a", "gather('audit')", "Audit the stability of the selected runs", "audit"),
+        key("c", "gather('certify')", "Prove a region of attraction", "certify"),
         key("e", "gather('eval')", "Evaluate the selected runs", "eval"),
         key("r", "gather('robust')", "Test the robustness of the selected runs", "robust"),
         key("s", "stop", "Stop gathering evidence", "stop"),
         key("v", "toggle_pool", "Show single seeds, or pool them", "seeds"),
+        key("right_square_bracket", "turn_slice(1)", "Show the next two states", "slice", "]"),
+        key("left_square_bracket", "turn_slice(-1)", "Show the previous two states"),
         key("x", "export", "Export this result to a file or the clipboard", "export"),
         key("pagedown,space", "turn_page(1)", "Scroll the report down", "scroll", "space"),
         key("pageup", "turn_page(-1)", "Scroll the report up"),
@@ -67,7 +72,7 @@ class EvidencePage(Page):
     def __init__(self) -> None:
         super().__init__()
         self._groups: list[list[Evidence]] = []
-        self._stale, self._other_pooling = 0, False
+        self._stale, self._other_pooling, self._slice = 0, False, 0
         self._read: Hashable = None
         self._reported: Hashable = None
         self._job: tuple[str, Command] | None = None
@@ -107,7 +112,7 @@ class EvidencePage(Page):
         status = [plain(node.title, "bold") if node else plain("There are no runs to judge yet.")]
         if self._stale:
             status[0].append(
-                f"  {count(self._stale, 'result')} of an earlier policy left out", "dim"
+                f"  {count(self._stale, 'result')} of an earlier policy or plant left out", "dim"
             )
         status.append(plain(f"Running: {self._job[0]}", "blue") if self._job else self._outcome)
         self.query_one("#status", Words).say(Text("\n").join(filter(None, status)))
@@ -131,7 +136,8 @@ class EvidencePage(Page):
         self._show_report()
 
     def _show_report(self) -> None:
-        wanted = (self.query_one(Table).key, self._other_pooling, self.size, themes.look(self.app))
+        shown = self.query_one(Table).key, self._other_pooling, self._slice
+        wanted = (shown, self.size, themes.look(self.app))
         if wanted != self._reported:
             self._reported = wanted
             self._write_report()
@@ -141,12 +147,15 @@ class EvidencePage(Page):
         text = _NOTHING_YET if self._runs else Text()
         if group := self._group:
             size, look = Size(max(20, self.size.width - 3), self.size.height), themes.look(self.app)
-            text = await in_thread(partial(findings.report, group, self._pool, size, look))
+            report = partial(findings.report, group, self._pool, size, look, self._slice)
+            text = await in_thread(report)
         self.query_one("#text", Words).say(text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("gather", "stop"):
             return bool(self._job) if action == "stop" else bool(self._runs and not self._job)
+        if action == "turn_slice":
+            return bool(self._group) and self._group[0].findings.kind == "certify"
         return bool(self._groups) or action not in ("toggle_pool", "export", "turn_page")
 
     def key_up(self) -> None:
@@ -160,6 +169,10 @@ class EvidencePage(Page):
     def action_turn_page(self, direction: int) -> None:
         view = self.query_one(VerticalScroll)
         view.scroll_relative(y=direction * (view.size.height - 1), animate=False)
+
+    def action_turn_slice(self, direction: int) -> None:
+        self._slice += direction
+        self._show_report()
 
     def action_toggle_pool(self) -> None:
         self._other_pooling = not self._other_pooling

@@ -23,7 +23,7 @@ class _Benchmark(Model):
     dt = 0.05
     integrator = "euler"
     #: What an input costs at half its range from the trim. Each state costs 1 at its limit.
-    effort: NonNegative = 1.0
+    effort: NonNegative = 10.0
 
     def _input(self, name: str, unit: str, low: float, high: float) -> Input:
         return Input(name, unit, (low, high), self.effort * (2 / (high - low)) ** 2)
@@ -33,6 +33,7 @@ class Pendulum(_Benchmark):
     """Hold a pendulum upright."""
 
     states = (_state("angle", "rad", 12), _state("spin", "rad/s", 12))
+    effort: NonNegative = 0.1
     max_torque: Positive = 6.0
     mass: Positive = 0.15
     length: Positive = 0.5
@@ -53,6 +54,7 @@ class PathTracking(_Benchmark):
     """Steer a car onto a circle. The input is the tangent of the steering angle."""
 
     states = (_state("offset", "m", 3), _state("heading", "rad", 3))
+    effort: NonNegative = 1.0
     max_steering: Positive = 0.84
     speed: Positive = 2.0
     wheelbase: Positive = 1.0

@@ -21,6 +21,8 @@ from lac_envs.modelling.program import Program
 from lac_envs.modelling.trim import usual_sizes
 
 _DRAWN_STARTS = 200
+#: Raise it when a fault in trusted/ is mended, so that no older proof is built on.
+_PROVER = 1
 
 
 @dataclass(frozen=True)
@@ -143,5 +145,5 @@ def _digest(loop: Loop, region: Float64, policy: str) -> str:
     given = *graph.state, *graph.parameters, *graph.action
     program = Program.of(given, [*graph.next_state, *graph.observation, graph.failed])
     boxes = [box.tolist() for box in (loop.limits, loop.uncertain, region)]
-    whole = program.listing, program.constants, boxes, loop.angles, policy
+    whole = program.listing, program.constants, boxes, loop.angles, policy, _PROVER
     return hashlib.sha256(repr(whole).encode()).hexdigest()

@@ -106,7 +106,7 @@ class _Theorem:
     def _counterexample(self) -> str:
         assert self._proof.witness is not None
         values, n = list(map(exactly, self._proof.witness)), len(self._subject.states)
-        pairs = zip(self._certificate.request.uncertain, values[n:], strict=True)
+        pairs = zip(sorted(self._certificate.request.uncertain), values[n:], strict=True)
         given = "".join(f", with {self._as.text(k)} = {self._as.number(v)}" for k, v in pairs)
         outcome = "a step fails" if self._subject.can_fail_otherwise else "it leaves its limits"
         return (

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rich.console import Group, RenderableType
-from rich.padding import Padding
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from lac_core.evidence import tables
@@ -45,7 +44,12 @@ def latex_theorems(evidence: Sequence[Evidence]) -> str:
 
 
 def certificate_view(
-    evidence: Sequence[Evidence], pool: bool, width: int, look: Look, cut: Cut
+    evidence: Sequence[Evidence],
+    pool: bool,
+    width: int,
+    look: Look,
+    cut: Cut,
+    height: int = _PLOT_HEIGHT,
 ) -> RenderableType:
     """For certificates that answer one request. Of several, the weakest is read out."""
     parts: list[RenderableType] = [Text(printable(evidence[0].findings.title), "bold")]
@@ -60,13 +64,19 @@ def certificate_view(
     certificate = _read(item)
     verdict = certificate.verdict, f"bold {VERDICT_STYLES[certificate.verdict]}"
     parts.append(Text.assemble(f"\n{printable(item.run.name)}: ", verdict))
-    margins = 0, max(0, width - _WIDEST), 0, 2
-    parts += [Padding(Text(printable(fact)), margins, expand=False) for fact in _facts(certificate)]
+    parts += [_indented(Text(printable(fact)), width) for fact in _facts(certificate)]
     if paragraphs := theorem.in_words(certificate):
-        statement = Text.assemble(("\nTheorem. ", "bold"), "\n".join(paragraphs))
-        parts.append(Padding(statement, margins, expand=False))
-    chart = in_terminal(cut.of(certificate), min(width, _WIDEST), _PLOT_HEIGHT, look)
+        statement = Text.assemble(("Theorem. ", "bold"), "\n".join(paragraphs))
+        parts += ["", _indented(statement, width)]
+    chart = in_terminal(cut.of(certificate), min(width, _WIDEST), max(12, min(height, 30)), look)
     return Group(*parts, "", chart)
+
+
+def _indented(text: Text, width: int) -> Text:
+    lines = text.wrap(Console(), min(width, _WIDEST) - 2)
+    for line in lines:
+        line.rstrip()
+    return Text("\n").join(Text("  ") + line for line in lines)
 
 
 def _read(item: Evidence) -> Certificate:

@@ -78,9 +78,8 @@ def stable_rest(
     raise NoCoreError("No equilibrium was found at the target, and no start was seen to settle.")
 
 
-def contracting_metric(rest: Rest, sizes: Float64, caution: float = 0.5) -> Float64:
-    """Upper triangular. In its norm the linearised loop has `caution` of its best margin left."""
-    rate = 1 - caution * (1 - rest.spectral_radius)
+def metric_for(rest: Rest, sizes: Float64, rate: float) -> Float64:
+    """Upper triangular: the norm that sums a state's linearised future, over powers of `rate`."""
     scaled = rest.jacobian * sizes / sizes[:, None] / rate
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -94,8 +93,8 @@ def contracting_metric(rest: Rest, sizes: Float64, caution: float = 0.5) -> Floa
 
 def largest_core(tape: Tape, limits: Float64, rest: Rest, sizes: Float64) -> Contraction:
     """The radius is halved once more if it can be, which buys a better rate."""
-    for caution in (0.5, 0.1, 0.9):
-        metric = contracting_metric(rest, sizes, caution)
+    for kept in (0.5, 0.1, 0.9):
+        metric = metric_for(rest, sizes, 1 - kept * (1 - rest.spectral_radius))
         for radius in _RADII:
             if core := contraction(tape, limits, rest.point, metric, radius):
                 return contraction(tape, limits, rest.point, metric, radius / 2) or core

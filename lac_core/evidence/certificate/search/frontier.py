@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lac_core.evidence.certificate.tree import FAILING, FINEST, OPEN, PROVED, Tree
 from lac_core.evidence.certificate.trusted.cover import Cover, Judgement, Pieces
-from lac_core.evidence.certificate.trusted.flow import LANDED, TOO_SLOW, TOO_WIDE, Course
+from lac_core.evidence.certificate.trusted.flow import LANDED, TOO_SLOW, Course
 from lac_core.evidence.certificate.trusted.step import LANES
 from lac_core.evidence.certificate.trusted.tape import Tape
 from lac_envs.conventions import Float64

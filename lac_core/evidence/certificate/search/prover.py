@@ -8,14 +8,15 @@ import numpy as np
 
 from lac_core.evidence.certificate.loop import Loop
 from lac_core.evidence.certificate.problem import Problem
-from lac_core.evidence.certificate.proof import Contraction, Proof, Recurrence
+from lac_core.evidence.certificate.proof import Proof
 from lac_core.evidence.certificate.search import equilibrium, recurrence
 from lac_core.evidence.certificate.search.equilibrium import NoCoreError
-from lac_core.evidence.certificate.search.frontier import Frontier, _K
+from lac_core.evidence.certificate.search.frontier import _K, Frontier
 from lac_core.evidence.certificate.search.simulation import Simulation
 from lac_core.evidence.certificate.search.survey import survey
 from lac_core.evidence.certificate.tree import MOST_PIECES, PROVED, Tree, centres_and_radii
 from lac_core.evidence.certificate.trusted.constants import with_constants_folded
+from lac_core.evidence.certificate.trusted.core import recurrent
 from lac_core.evidence.certificate.trusted.flow import FAILS, Course, follow
 from lac_core.evidence.certificate.trusted.periodic import wrapping_states
 from lac_core.evidence.certificate.trusted.tape import Tape, write_tape
@@ -27,6 +28,8 @@ _MOST_BYTES = 1_400_000_000
 _NEGLIGIBLE = 1e-4
 #: Zones get this share of the time, and a head start.
 _ZONES_SHARE, _ZONES_SECONDS = _K.get("z", 0.1), 0.3
+#: Errors are weighed by their effect over about ten steps.
+_SHORT_SIGHT = 1.08
 _MOST_STEPS, _TURN_SECONDS = 100_000, 0.5
 
 
@@ -127,9 +130,7 @@ class Prover:
         tape, simulation, sizes = self._tape, self.simulation, self._sizes
         starts = simulation.draw(region, 100, np.random.default_rng(0))[:, : len(target)]
         rest = equilibrium.stable_rest(tape, simulation, target, starts, sizes, self.patience)
-        self._metric = equilibrium.contracting_metric(rest, sizes, _K.get("m", 0.99))
-        if _K.get("diag"):
-            self._metric = np.diag(1 / sizes)
+        self._metric = equilibrium.metric_for(rest, sizes, _K.get("m", _SHORT_SIGHT))
         self.patience = min(self.patience + 40 * rest.settling_steps, _MOST_STEPS // 2)
         if self._core:
             return
@@ -144,7 +145,8 @@ class Prover:
             while not (frontier.is_exhausted or frontier.failing) and time.monotonic() < until:
                 frontier.work(self._course(ball, home), *self._threads, 0.1)
             if (tree := frontier.cover.tree()).share(PROVED) == 1:
-                self._core, self._steps = Recurrence(home, ball, tree), frontier.cover.steps
+                self._core = recurrent(self._loop.limits, home, ball, tree)
+                self._steps = max(self._steps, frontier.cover.steps)
                 return
         raise NoCoreError(
             "No ball was found that holds the state for all values of the parameters. Narrow their "

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.linalg import norm
 
-from lac_core.evidence.certificate.proof import Contraction
+from lac_core.evidence.certificate.proof import Contraction, Recurrence
+from lac_core.evidence.certificate.tree import PROVED, Tree
 from lac_core.evidence.certificate.trusted.flow import one_step
 from lac_core.evidence.certificate.trusted.step import FIRST, FIRST_SPREAD, SLOPES, TINY, Sets
 from lac_core.evidence.certificate.trusted.tape import Op, Tape
@@ -45,6 +46,13 @@ def contraction(
     if not (lipschitz <= rate < 1 and distance <= radius and corner <= radius):
         return None
     return Contraction(centre, metric, radius, rate, home, _UP * reach * distance / radius)
+
+
+def recurrent(limits: Float64, home: Float64, ball: Float64, tree: Tree) -> Recurrence:
+    """For a tree whose leaves were proved to come back to `home` within `ball`."""
+    ends = np.stack([limits[0], ball[0], *home, ball[1], limits[1]])
+    assert (ends[:-1] <= ends[1:]).all() and (tree.box == home).all() and tree.share(PROVED) == 1
+    return Recurrence(home, ball, tree)
 
 
 def _lipschitz(tape: Tape, sets: Sets, metric: Float64, inverse: Float64) -> float:

@@ -83,7 +83,7 @@ def line(op: int, c: Any, d: Any, ceiling: float) -> Line:
         value, slope = where(jumps, c - 0.5, floor(c)), where(jumps, 1.0, 0.0)
         return value, slope, 0.5 * slope, where(jumps, math.inf, 0.0)
 
-    has_pole = op == Op.LOG or op == Op.SQRT or op == Op.RECIPROCAL  # noqa: SIM109
+    has_pole = op == Op.LOG or op == Op.SQRT or op == Op.RECIPROCAL
     d = d + _SHORTEST * (abs(c) + (0.0 if has_pole else 1.0))
     a, b = c - d, c + d
     # Rounding a and b moves f by up to its slope times their size, which each noise includes.

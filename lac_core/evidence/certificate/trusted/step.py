@@ -9,9 +9,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lac_core.compiled.jit import merged, part
-from lac_core.compiled.lanes import filled, in_lanes, sqrt, where
+from lac_core.compiled.lanes import aligned_zeros, filled, in_lanes, sqrt, where
 from lac_core.evidence.certificate.trusted.lines import line
 from lac_core.evidence.certificate.trusted.tape import Op, Tape
 from lac_envs.conventions import Float64
@@ -48,13 +49,21 @@ class Sets(NamedTuple):
     matrix: Float64
     added: Float64
     vectors: Float64
+    #: With no lanes: each use of a node, as its user and the tape's term, in the nodes' order.
+    first_uses: NDArray[np.intp]
+    users: NDArray[np.intp]
+    terms: NDArray[np.intp]
 
 
 def blank_sets(tape: Tape) -> Sets:
     n, states, nodes = tape.inputs, len(tape.outputs), len(tape.ops)
     shapes = [(n,), (n, n), (n, n), (n,), (n,), (nodes, SLOPES + n), (nodes, BLAME + n)]
     shapes += [(nodes, states), (n, n), (n, n), (2, n)]
-    sets = Sets(*(np.zeros((*shape, LANES)) for shape in shapes))
+    terms = np.argsort(tape.sources, kind="stable")
+    first_uses = np.searchsorted(tape.sources[terms], np.arange(nodes + 1))
+    users = np.repeat(np.arange(nodes), np.diff(tape.starts))[terms]
+    arrays: list[Any] = [aligned_zeros((*shape, LANES)) for shape in shapes]
+    sets = Sets(*arrays, first_uses, users, terms)
     sets.forms[range(n), range(SLOPES, SLOPES + n)] = 1
     return sets
 
@@ -111,20 +120,49 @@ def _linear(tape: Tape, sets: Sets, k: int) -> None:
         forms[k, column], forms[k, column + 1] = one, other
 
 
+@part
+def _joint(tape: Tape, sets: Sets, room: int, a: int, b: int, ratio: Any) -> Any:
+    """At least (δa + ratio · δb)² ÷ 8|ratio|. It overwrites the form of the node `room`."""
+    forms = in_lanes(sets.forms, LANES)
+    for column in range(CENTRE):
+        forms[room, column] = forms[a, column] + abs(ratio) * forms[b, column]
+    for column in range(SLOPES, SLOPES + tape.inputs):
+        forms[room, column] = forms[a, column] + ratio * forms[b, column]
+    radius = _radius(tape, sets, room, 0)
+    return 0.125 * radius * (radius / abs(ratio))
+
+
 @merged
-def _nonlinear(tape: Tape, sets: Sets, k: int) -> None:
+def _unary(tape: Tape, sets: Sets, k: int) -> None:
     forms, lines = in_lanes(sets.forms, LANES), in_lanes(sets.lines, LANES)
-    op, start = tape.ops[k], tape.starts[k]
-    a = tape.sources[start]
-    b = tape.sources[start + 1] if op <= Op.SELECT else a
+    a = tape.sources[tape.starts[k]]
+    reach = _radius(tape, sets, a, k)
+    value, slope, error, spread = line(tape.ops[k], forms[a, CENTRE], reach, tape.biases[k])
+    share = error / reach
+    for j in range(tape.inputs):
+        forms[k, SLOPES + j] = slope * forms[a, SLOPES + j]
+        lines[k, BLAME + j] = share * lines[k, BLAME + j]
+    forms[k, CENTRE], forms[k, REST] = value, error + abs(slope) * forms[a, REST]
+    forms[k, SIZE] = abs(value) + error + abs(slope) * forms[a, SIZE]
+    lines[k, ERROR], lines[k, FIRST], lines[k, FIRST_SPREAD] = error, slope, spread
+
+
+@part
+def _binary(tape: Tape, sets: Sets, k: int) -> None:
+    forms, lines = in_lanes(sets.forms, LANES), in_lanes(sets.lines, LANES)
+    start = tape.starts[k]
+    a, b = tape.sources[start], tape.sources[start + 1]
     uses_a = uses_b = filled(forms, 0.0) == 0.0
-    if op == Op.MULTIPLY:
+    if tape.ops[k] == Op.MULTIPLY:
         spread_a, spread_b = _radius(tape, sets, b, 0), _radius(tape, sets, a, k)
         for j in range(BLAME, BLAME + tape.inputs):
             lines[k, j] = 0.5 * (lines[k, j] * spread_a + lines[0, j] * spread_b)
+        # For any r > 0, 4r · δa · δb = (δa + r δb)² − (δa − r δb)².
+        ratio = spread_b / spread_a
+        above, below = _joint(tape, sets, k, a, b, ratio), _joint(tape, sets, k, a, b, -ratio)
         by_a, by_b = forms[b, CENTRE], forms[a, CENTRE]
-        value, error = by_a * by_b, spread_a * spread_b
-    elif op == Op.SELECT:
+        value, error = by_a * by_b + (above - below), above + below
+    else:
         gap, test = tape.sources[start + 2], tape.sources[start + 3]
         widest = abs(forms[gap, CENTRE]) + _radius(tape, sets, gap, k)
         doubt = _radius(tape, sets, test, 0)
@@ -139,13 +177,6 @@ def _nonlinear(tape: Tape, sets: Sets, k: int) -> None:
         spread_a = spread_b = where(is_open, math.inf, 0.0)
         for j in range(BLAME, BLAME + tape.inputs):
             lines[k, j] = where(is_open, lines[k, j], 0.0)
-    else:
-        reach = _radius(tape, sets, a, k)
-        value, by_a, error, spread_a = line(op, forms[a, CENTRE], reach, tape.biases[k])
-        by_b = spread_b = 0.0 * reach
-        share = error / reach
-        for j in range(BLAME, BLAME + tape.inputs):
-            lines[k, j] = lines[k, j] * share
 
     for column in range(SLOPES, SLOPES + tape.inputs):
         slope = where(uses_a, by_a * forms[a, column], 0.0)
@@ -154,10 +185,7 @@ def _nonlinear(tape: Tape, sets: Sets, k: int) -> None:
         bound = error + where(uses_a, abs(by_a) * forms[a, column], 0.0)
         forms[k, column] = bound + where(uses_b, abs(by_b) * forms[b, column], 0.0)
     forms[k, CENTRE], forms[k, SIZE] = value, forms[k, SIZE] + abs(value)
-    # Only a branch that is not selected gets by with being undefined. It must have no effect.
-    is_defined = forms[k, SIZE] < LARGEST
-    lines[k, ERROR] = where(is_defined, error, 0.0)
-    lines[k, FIRST], lines[k, SECOND] = where(is_defined, by_a, 0.0), where(is_defined, by_b, 0.0)
+    lines[k, ERROR], lines[k, FIRST], lines[k, SECOND] = error, by_a, by_b
     lines[k, FIRST_SPREAD], lines[k, SECOND_SPREAD] = spread_a, spread_b
 
 
@@ -171,9 +199,15 @@ def forwards(tape: Tape, sets: Sets) -> None:
             forms[k, SIZE] = abs(centre[k]) + radius[k]
         elif tape.ops[k] == Op.LINEAR:
             _linear(tape, sets, k)
+        elif tape.ops[k] <= Op.SELECT:
+            _binary(tape, sets, k)
         else:
-            _nonlinear(tape, sets, k)
+            _unary(tape, sets, k)
+        # Only a branch that is not selected gets by with being undefined. It must have no effect.
         is_defined = forms[k, SIZE] < LARGEST
+        if tape.ops[k] != Op.LINEAR:
+            for column in (ERROR, FIRST, SECOND):
+                lines[k, column] = where(is_defined, lines[k, column], 0.0)
         rounding = tape.rounding * forms[k, SIZE] + tape.doubts[k] + TINY
         lines[k, ROUNDING] = where(is_defined, rounding, 0.0)
         forms[k, REST] = forms[k, REST] + rounding
@@ -184,22 +218,24 @@ def forwards(tape: Tape, sets: Sets) -> None:
 def backwards(tape: Tape, sets: Sets) -> None:
     """Set `effects`."""
     effects, lines = in_lanes(sets.effects, LANES), in_lanes(sets.lines, LANES)
-    states = len(tape.outputs)
-    for k in range(len(tape.ops)):
-        for i in range(states):
-            effects[k, i] = 1.0 if k == tape.outputs[i] else 0.0
-    for k in range(len(tape.ops) - 1, tape.inputs - 1, -1):
-        start, end = tape.starts[k], tape.starts[k + 1]
-        for i in range(states):
-            effect = effects[k, i]
-            if tape.ops[k] == Op.LINEAR:
-                for term in range(start, end):
-                    source = tape.sources[term]
-                    effects[source, i] = effects[source, i] + tape.weights[term] * effect
-            else:
-                for place in range(min(end - start, 2)):
-                    source = tape.sources[start + place]
-                    effects[source, i] = effects[source, i] + lines[k, FIRST + place] * effect
+    last = len(tape.outputs) - 1
+    for k in range(len(tape.ops) - 1, -1, -1):
+        # Three states at a time, of which the last may come again.
+        for g in range(0, last + 1, 3):
+            h, i = min(g + 1, last), min(g + 2, last)
+            one = filled(effects, tape.outputs[g] == k)
+            two = filled(effects, tape.outputs[h] == k)
+            three = filled(effects, tape.outputs[i] == k)
+            for use in range(sets.first_uses[k], sets.first_uses[k + 1]):
+                user, term = sets.users[use], sets.terms[use]
+                weight = filled(effects, tape.weights[term])
+                if tape.ops[user] != Op.LINEAR:
+                    place = term - tape.starts[user]
+                    weight = lines[user, FIRST + place] if place < 2 else weight
+                one += weight * effects[user, g]
+                two += weight * effects[user, h]
+                three += weight * effects[user, i]
+            effects[k, g], effects[k, h], effects[k, i] = one, two, three
 
 
 @part

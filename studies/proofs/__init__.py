@@ -1,0 +1,1 @@
+"""Proved regions of attraction, beside the published ones."""
