@@ -1,4 +1,4 @@
-"""Train and prove the published benchmarks, and two policies as trained: python -m studies.proofs"""
+"""Train and prove the published benchmarks, and two learned policies: python -m studies.proofs"""
 
 from functools import partial
 

@@ -30,11 +30,12 @@ def publish(bench: Bench) -> Path:
                 }
             )
         else:
+            proved = sum(row["verdict"] == "proved" for row in rows)
             tables["learned"].append(
                 {
                     "Plant": case.title,
                     "Preset": f"`{case.preset}`",
-                    "Seeds proved whole": f"{sum(r['verdict'] == 'proved' for r in rows)} of {len(rows)}",
+                    "Seeds proved whole": f"{proved} of {len(rows)}",
                     "Least share": percent(min(column(rows, "share"))),
                     "Longest proof": f"{max(column(rows, 'proving_seconds')):.1f} s",
                 }

@@ -15,7 +15,7 @@ from lac_core.evidence.certificate.wording import at_least, percent
 from lac_core.evidence.results import Evidence
 from lac_core.reports.plots.charts import Portrait, in_terminal
 from lac_core.reports.plots.terminal_plot import Look
-from lac_core.reports.tables.formats import Format, count, duration, number, printable
+from lac_core.reports.tables.formats import Format, duration, number, printable
 
 VERDICT_STYLES = {"proved": "green", "partial": "yellow", "unknown": "yellow", "refuted": "red"}
 _PLOT_HEIGHT, _WIDEST = 20, 100
@@ -90,9 +90,10 @@ def _facts(certificate: Certificate) -> Iterator[str]:
         return
     if core := certificate.proof.core:
         time = f"{progress.seconds:.1f} s" if progress.seconds < 10 else duration(progress.seconds)
+        boxes = "1 box" if row["boxes"] == 1 else f"{row['boxes']:,} boxes"
         yield (
             f"{percent(row['share'])} of the region is proved, a volume of "
-            f"{at_least(row['volume'])}, by {row['boxes']:,} box{'es' * (row['boxes'] != 1)} in {time}."
+            f"{at_least(row['volume'])}, by {boxes} in {time}."
         )
         if row["share"] < 1:
             failing = row["failing_share"]
@@ -110,6 +111,7 @@ def _facts(certificate: Certificate) -> Iterator[str]:
         yield "Checked in ball arithmetic: the core, the coverage and every box."
     elif progress.check:
         yield (
-            f"Checked in ball arithmetic: the core, the coverage and {count(row['checked_boxes'], 'random piece')} "
-            f"of {row['boxes']:,}. A sample is no second proof: with more seconds it checks all."
+            f"Checked in ball arithmetic: the core, the coverage and a random sample of the boxes, "
+            f"{row['checked_boxes']:,} of {row['boxes']:,}. A sample is evidence, and no second "
+            "proof. With enough seconds it checks them all."
         )

@@ -73,7 +73,7 @@ def stable_rest(
     if at_target:
         raise NoCoreError(
             "The loop is not exponentially stable at its equilibrium, where a step multiplies "
-            f"some errors by {at_target.spectral_radius:.6g}. No start was seen to settle elsewhere."
+            f"some errors by {at_target.spectral_radius:.6g}. No start settled elsewhere."
         )
     raise NoCoreError("No equilibrium was found at the target, and no start was seen to settle.")
 

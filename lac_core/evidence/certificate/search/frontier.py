@@ -1,7 +1,9 @@
 """Work through a tree's open pieces on all cores, the most promising first."""
 
+import itertools
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 
 import numpy as np
@@ -16,10 +18,10 @@ from lac_envs.conventions import Float64
 
 #: The parameters' box is halved at most so many times in a piece.
 _MOST_CUTS = 12
-_JOB_SECONDS, _LARGEST_JOB = 0.1, 50_000
-import os
-
-_K = eval(os.environ.get("K", "{}"))
+_JOB_SECONDS, _LARGEST_JOB, _TRIAL = 0.1, 50_000, 96
+#: What a piece is set back, in halvings, for each radius by which it crosses a limit: if it lands,
+#: and if it does not. A piece that neither lands nor grows has most likely settled elsewhere.
+_CROSSING, _CROSSING_AND_WIDE, _STUCK = 6, 8, 8
 
 
 class Frontier:
@@ -49,7 +51,7 @@ class Frontier:
         running: set[Future[tuple[Judgement, NDArray[np.intp], Float64, float]]] = set()
         while True:
             while self._by_rank and len(running) <= workers and time.monotonic() < began + seconds:
-                running.add(pool.submit(self._job, self._take(workers), course))
+                running.add(pool.submit(self._job, self._take(), course))
             if not running:
                 break
             done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -57,8 +59,21 @@ class Frontier:
                 self._record(*job.result())
         self.seconds += time.monotonic() - began
 
-    def _take(self, workers: int) -> Pieces:
-        """Pieces of nearly the best rank, which leave some for the other workers."""
+    def best_course(self, courses: Sequence[Course], pool: Executor) -> Course:
+        """That on which the next pieces land most often, or else last longest."""
+        waiting = (each for rank in sorted(self._by_rank) for each in self._by_rank[rank][::-1])
+        pieces = np.concatenate([each[:_TRIAL] for each in itertools.islice(waiting, 8)])
+        pieces = pieces[: max(1, _TRIAL >> int(pieces["cuts"].sum(1).max()))]
+
+        def score(course: Course) -> tuple[int, int]:
+            out = self.cover.judge(pieces, course).outcomes
+            return int(np.sum(out.outcome == LANDED)), int(out.steps[out.outcome != LANDED].sum())
+
+        scores = list(pool.map(score, courses))
+        return courses[scores.index(max(scores))]
+
+    def _take(self) -> Pieces:
+        """Pieces of nearly the best rank."""
         taken: list[Pieces] = []
         room, best = self._job_size, min(self._by_rank)
         while self._by_rank and room > 0:
@@ -121,9 +136,7 @@ def _handicaps(judgement: Judgement) -> Float64:
     """In halvings: how much more work than usual a piece's volume is likely to cost."""
     out = judgement.outcomes
     outside = 1 - np.nan_to_num(out.margin).clip(-1, 1)
-    handicaps = np.where(
-        out.outcome == LANDED, _K.get("a", 5) * outside, _K.get("b", 2) + _K.get("c", 4) * outside
-    )
-    handicaps[out.outcome == TOO_SLOW] += 8
+    handicaps = outside * np.where(out.outcome == LANDED, _CROSSING, _CROSSING_AND_WIDE)
+    handicaps[out.outcome == TOO_SLOW] += _STUCK
     worst: Float64 = np.maximum.reduceat(handicaps, judgement.firsts)
     return worst

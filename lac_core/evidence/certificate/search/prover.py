@@ -11,7 +11,7 @@ from lac_core.evidence.certificate.problem import Problem
 from lac_core.evidence.certificate.proof import Proof
 from lac_core.evidence.certificate.search import equilibrium, recurrence
 from lac_core.evidence.certificate.search.equilibrium import NoCoreError
-from lac_core.evidence.certificate.search.frontier import _K, Frontier
+from lac_core.evidence.certificate.search.frontier import Frontier
 from lac_core.evidence.certificate.search.simulation import Simulation
 from lac_core.evidence.certificate.search.survey import survey
 from lac_core.evidence.certificate.tree import MOST_PIECES, PROVED, Tree, centres_and_radii
@@ -27,9 +27,10 @@ _MOST_BYTES = 1_400_000_000
 #: Where not all can be proved, an undecided share below this is not worth more work.
 _NEGLIGIBLE = 1e-4
 #: Zones get this share of the time, and a head start.
-_ZONES_SHARE, _ZONES_SECONDS = _K.get("z", 0.1), 0.3
-#: Errors are weighed by their effect over about ten steps.
-_SHORT_SIGHT = 1.08
+_ZONES_SHARE, _ZONES_SECONDS = 0.1, 0.3
+#: Errors are weighed by their effect over so many steps: whichever does best in a trial. That is
+#: held after this many box-steps, and whenever they have trebled.
+_SIGHTS, _FIRST_TRIAL = (1e9, 200, 50, 12), 50_000
 _MOST_STEPS, _TURN_SECONDS = 100_000, 0.5
 
 
@@ -54,6 +55,7 @@ class Prover:
         self._core, self._zones = self._proof.core, list(self._proof.zones)
         self._steps, self._witness = self._proof.steps, self._proof.witness
         self._metric, self._sizes = np.diag(1 / sizes), sizes
+        self._metrics, self._next_trial = [self._metric], _FIRST_TRIAL
         #: Why there is no core, if there is none.
         self._obstacle = ""
         self.patience = min(4 * problem.steps, _MOST_STEPS // 4)
@@ -100,6 +102,10 @@ class Prover:
         if self._planned and credit > 0:
             self._advance_zone(min(seconds, credit + 0.05))
             return
+        if self.region.box_steps > self._next_trial and not self.region.is_exhausted:
+            self._next_trial = 3 * self.region.box_steps
+            courses = [self._course()._replace(metric=metric) for metric in self._metrics]
+            self._metric = self.region.best_course(courses, self._threads[0]).metric
         self.region.work(self._course(), *self._threads, seconds)
         if self.region.was_too_slow and self.survey.is_promising:
             self.patience, self.region.was_too_slow = min(2 * self.patience, _MOST_STEPS), False
@@ -123,14 +129,14 @@ class Prover:
         goal = self.goal if goal is None else goal
         if goal is None:
             goal = np.full_like(keep, math.nan)
-        widest = _K.get("w", 1.0) * self._widest
-        return Course(keep, goal, turns, self.patience, widest, self._metric)
+        return Course(keep, goal, turns, self.patience, self._widest, self._metric)
 
     def _find_core(self, region: Float64, target: Float64, deadline: float) -> None:
         tape, simulation, sizes = self._tape, self.simulation, self._sizes
         starts = simulation.draw(region, 100, np.random.default_rng(0))[:, : len(target)]
         rest = equilibrium.stable_rest(tape, simulation, target, starts, sizes, self.patience)
-        self._metric = equilibrium.metric_for(rest, sizes, _K.get("m", _SHORT_SIGHT))
+        self._metrics = [equilibrium.metric_for(rest, sizes, 1 + 1 / sight) for sight in _SIGHTS]
+        self._metric = self._metrics[0]
         self.patience = min(self.patience + 40 * rest.settling_steps, _MOST_STEPS // 2)
         if self._core:
             return

@@ -1,4 +1,4 @@
-"""With uncertain parameters: a box round all the equilibria, and a ball that holds what leaves it."""
+"""With uncertain parameters: a box round the equilibria, and a ball for what leaves it."""
 
 from collections.abc import Iterator
 
