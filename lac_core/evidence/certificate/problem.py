@@ -120,7 +120,7 @@ def _region(model: Model, loop: Loop, request: Request, target: Float64) -> Floa
             return state.start or (centre, centre)
         return (centre - math.pi, centre + math.pi) if wraps else state.limits
 
-    sides = list(map(side, model.states, target.tolist(), wrapping_states(loop)))
+    sides = list(map(side, model.states, target.tolist(), wrapping_states(loop), strict=True))
     if open_ended := [n for n, ends in zip(names, sides, strict=True) if np.isinf(ends).any()]:
         raise UsageError(
             f"The region is unbounded in {' and '.join(open_ended)}. Bound it, as in "

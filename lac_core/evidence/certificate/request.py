@@ -47,7 +47,7 @@ class Request:
                 hint = suggest(group, _NAMES) if group not in _NAMES else ""
                 raise UsageError(
                     f"Unknown setting {key!r:.80}.{hint} A proof takes region=starts|limits, "
-                    "region.STATE=[lo,hi], uncertain.PARAMETER=[lo,hi], seconds and env_kwargs.NAME."
+                    "region.STATE=[lo,hi], uncertain.NAME=[lo,hi], seconds and env_kwargs.NAME."
                 )
         if len(intervals["uncertain"]) > MOST_UNCERTAIN:
             raise UsageError(f"A proof takes up to {MOST_UNCERTAIN} uncertain parameters.")

@@ -84,7 +84,7 @@ class _Theorem:
         steps = f"{certificate.arrival_steps:,} steps"
         if isinstance(core, Recurrence):
             ball = self._box(core.ball, at_least, at_most)
-            kept.append(f"enters the ball {ball} within {steps}, and stays there")
+            kept.append(f"within {steps} enters the ball ({ball}), in which it stays")
             return f"From every start in {starts} the state {_listed(kept)}."
         assert isinstance(core, Contraction)
         place, accuracy = self._equilibrium(core)
