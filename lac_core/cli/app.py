@@ -11,7 +11,7 @@ from lac_core.cli.output import open_output
 from lac_core.errors import LacError, RunError
 
 app = typer.Typer(
-    help="Learn controllers that come with evidence of stability. Try: lac run --preset demo",
+    help="Learn controllers, and show or prove that they are stable. Try: lac run --preset demo",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

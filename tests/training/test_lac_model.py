@@ -151,3 +151,38 @@ def test_a_plant_alone_gets_the_preset_that_suits_it(plant, algo, tmp_path):
 def test_a_black_box_is_refused_before_training(tmp_path):
     with pytest.raises(UsageError, match="needs the plant's equations"):
         prepare(make_plan("model", {"env": f"{FILE}:Sled"}), tmp_path)
+
+
+def test_curvature_is_each_units_bend_times_its_drive_squared_times_its_effect():
+    rng = np.random.default_rng(0)
+    layers = [torch.from_numpy(rng.normal(size=s)).float() for s in ((4, 4), (5, 5), (2, 6))]
+    obs = torch.from_numpy(rng.normal(size=3)).float()
+
+    def drive(x, first, last):
+        for index in range(first, last + 1):
+            x = layers[index][:, :-1] @ (x.tanh() if index > first else x) + layers[index][:, -1]
+        return x
+
+    expected = 0
+    for index in (0, 1):
+        hidden = drive(obs, 0, index).tanh()
+        speed = torch.func.jacrev(drive)(obs, 0, index).abs().sum(1)
+        effect = torch.func.jacrev(drive)(hidden, index + 1, 2).abs().sum(0)
+        expected += (((hidden - hidden**3).abs() + 0.1) * speed**2 * effect).sum()
+    assert losses.curvature(layers, obs[:, None]) == pytest.approx(float(expected), rel=1e-5)
+
+
+def test_a_price_on_curvature_straightens_the_actor():
+    def bend(smoothness):
+        changes = {"epochs": 2, "steps_per_epoch": 50_000, "batch_size": 16}
+        (learner,) = trained("Pendulum", smoothness=smoothness, **changes).learners
+        layers = [weights[0] for weights in learner.actor.weights[:-1]]
+        return losses.curvature(layers, torch.zeros(layers[0].shape[1] - 1, 1))
+
+    assert bend(1) < bend(0) / 10
+
+
+def test_with_a_basin_hopeless_episodes_have_no_say():
+    danger = torch.tensor([[-0.9, 0.02, 1.0]], requires_grad=True)
+    ((safe, close, hopeless),) = torch.autograd.grad(losses.limit_loss(danger, 10).sum(), danger)
+    assert close > 1000 * max(safe, hopeless) > 0

@@ -32,7 +32,7 @@ async def test_an_audit_of_one_seed_is_shown_exported_and_dropped_with_its_polic
         await user.press("x", "down", "ctrl+y")
         await user.until(lambda: "verdict" in user.app.clipboard)
         give_policy(runs[1], [[0], [0], [0], [0]])
-        await user.sees("1 result of an earlier policy left out", "Does mean cost decay")
+        await user.sees("1 result of an earlier policy or plant left out", "Does mean cost decay")
 
 
 async def test_a_robustness_protocol_is_chosen_and_plotted(root, runs):
@@ -58,3 +58,13 @@ async def test_a_refused_setting_is_explained_and_a_long_job_can_be_stopped(root
         await user.press("s")
         await user.sees("Stopped.")
     assert len(stored(runs)) < 2
+
+
+async def test_a_proof_is_started_and_any_of_its_slices_shown(root, runs):
+    async with opened(root, LARGE) as user:
+        await user.press("end", "5")
+        await start(user, "c", "seconds=1")
+        await user.sees(re.compile(r"certify +1/1 1 (proved|partial|refuted)"), "Theorem")
+        await user.sees("speed (m/s) over position (m)")
+        await user.press("]")
+        await user.sees("angle (rad) over position (m)")

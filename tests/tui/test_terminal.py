@@ -137,7 +137,7 @@ def test_no_page_loads_torch_or_mujoco_and_copying_uses_osc_52(root):
     copied = re.search(rb"\x1b]52;c;([^\a]+)\a", terminal.received)[1]
     assert base64.b64decode(copied).startswith(b"env,algo,alpha3,")
     modules = set(Path("modules").read_text().split())
-    assert "lac_tui.screens.replay" in modules and not modules & {"torch", "mujoco"}
+    assert "lac_tui.screens.replay" in modules and not modules & {"torch", "mujoco", "numba"}
 
 
 @pytest.mark.parametrize(

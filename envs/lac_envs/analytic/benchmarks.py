@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lac_envs.model import Model
+from lac_envs.analytic.kicked import KickedModel
 from lac_envs.modelling.signals import Input, State
 from lac_envs.parameters import NonNegative, Positive
 
@@ -19,7 +19,8 @@ def _state(name: str, unit: str, reach: float) -> State:
     return State(name, unit, start=(-reach, reach), limits=(-reach, reach), weight=reach**-2)
 
 
-class _Benchmark(Model):
+class _Benchmark(KickedModel):
+    kicked = ("spin", 0.3)
     dt = 0.05
     integrator = "euler"
     #: What an input costs at half its range from the trim. Each state costs 1 at its limit.
@@ -51,8 +52,9 @@ class Pendulum(_Benchmark):
 
 
 class PathTracking(_Benchmark):
-    """Steer a car onto a circle. The input is the tangent of the steering angle."""
+    """Steer a car onto a circle, by the tangent of its steering angle."""
 
+    kicked = ("heading", 0.3)
     states = (_state("offset", "m", 3), _state("heading", "rad", 3))
     effort: NonNegative = 1.0
     max_steering: Positive = 0.84

@@ -54,9 +54,9 @@ def portrait(
     labels = [f"{name} ({unit})" if unit else name for name, unit in named]
     margin = np.where(high > low, 0, np.maximum(np.abs(low) / 10, 1e-3))
     shown = np.where(np.abs(through) < 1e-6 * (high - low), 0, through)
-    others = [f"{n} = {number(shown[i], 3)}" for i, n in enumerate(subject.states) if i not in axes]
+    others = [f"{n}={number(shown[i], 3)}" for i, n in enumerate(subject.states) if i not in axes]
     return Portrait(
-        title=", at ".join(filter(None, (title, ", ".join(others)))),
+        title=" ".join(filter(None, (title, others and f"at {', '.join(others)}"))),
         labels=(labels[axes[0]], labels[axes[1]]),
         box=np.stack([low - margin, high + margin])[:, axes],
         classes=classes,

@@ -135,9 +135,11 @@ class _Theorem:
 
     def _interval(self, name: str, low: str, high: str) -> str:
         say = self._as
+        comma = say.formula(", ", "$, $")
         opening, closing = say.formula("∈ [", r"$\in [$"), say.formula("]", "$]$")
-        text = f"{say.text(name)} {opening}{say.number(low)}, {say.number(high)}{closing}"
-        return text.replace("$$", "") if say is _LATEX and "$" not in name else text
+        ends = f"{opening}{say.number(low)}{comma}{say.number(high)}{closing}"
+        # Formulas that touch are joined into one.
+        return f"{say.text(name)} {ends.replace('$$', '')}"
 
 
 def _listed(items: Sequence[str]) -> str:

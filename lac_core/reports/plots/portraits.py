@@ -67,7 +67,7 @@ def portrait_text(chart: Portrait, width: int, height: int, look: Look) -> Text:
     )
 
     shades = [(shade, "" if look.monochrome else colour) for shade, colour in _SHADES]
-    heading = ", at ".join(filter(None, (f"{chart.labels[1]} over {chart.labels[0]}", chart.title)))
+    heading = ", ".join(filter(None, (f"{chart.labels[1]} over {chart.labels[0]}", chart.title)))
     lines = [Text(printable(heading), "bold")]
     for row, (characters, owners) in enumerate(zip(*grid, strict=True)):
         line = Text()
