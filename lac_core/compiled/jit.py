@@ -17,12 +17,14 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
+type _Decorator = Callable[[Callable[..., Any]], Any]
+
 #: A part of a kernel, which Python does not call.
-part: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+part: _Decorator = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 #: The same, merged into its caller. Lanes then stay in registers.
-merged: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+merged: _Decorator = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 #: What Python calls. It is compiled once, and kept on disk.
-kernel: Any = numba.njit(cache=True, **_OPTIONS)
+kernel: _Decorator = numba.njit(cache=True, **_OPTIONS)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,9 @@ LLVM cuts them into whatever vectors the CPU has. Arithmetic is IEEE's, but that
 sum may be fused, which only rounds less.
 """
 
+# Numba's classes and decorators have no types.
+# mypy: disable-error-code="attr-defined, misc, untyped-decorator"
+
 import math
 import operator
 from collections.abc import Callable
@@ -16,13 +19,13 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.typing import NDArray
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
 
-class LaneArray(types.Type):  # type: ignore[misc]
+class LaneArray(types.Type):
     """A view of an array whose last axis is the lanes. It checks no index, and owns nothing."""
 
     def __init__(self, lanes: Lanes, ndim: int) -> None:
@@ -31,14 +34,14 @@ class LaneArray(types.Type):  # type: ignore[misc]
 
 
 @register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
         entry = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(entry, kind.count))
 
 
 @register_model(LaneArray)
-class _LaneArrayModel(models.StructModel):  # type: ignore[misc]
+class _LaneArrayModel(models.StructModel):
     def __init__(self, manager: Any, kind: LaneArray) -> None:
         members = [("data", types.CPointer(kind.lanes.dtype)), ("columns", types.intp)]
         super().__init__(manager, kind, members)

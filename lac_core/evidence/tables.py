@@ -124,9 +124,9 @@ def _pooled(group: Sequence[Evidence]) -> list[Row]:
     findings = group[0].findings
     if findings.kind == "certify":
         rows: list[Row] = [item.findings.rows[0] for item in group]
-        worst = max(rows, key=lambda row: (PROOF_VERDICTS.index(row["verdict"]), -row["share"]))
+        weakest = max(rows, key=lambda row: (PROOF_VERDICTS.index(row["verdict"]), -row["share"]))
         least = {name: min(row[name] for row in rows) for name in ("share", "volume")}
-        return [worst | least]
+        return [weakest | least]
     if findings.kind == "audit":
         verdicts = Counter(item.findings.rows[0]["verdict"] for item in group)
         worst = next(verdict for verdict in reversed(VERDICTS) if verdicts[verdict])

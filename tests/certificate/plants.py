@@ -90,3 +90,10 @@ class Prepared(Slider):
 class Walled(Slider):
     def failed(self, x):
         return x[1] < -0.45
+
+
+class Remembering(Slider):
+    def derivative(self, x, u):
+        if "_lightness" not in vars(self):
+            vars(self)["_lightness"] = 1 / self.mass
+        return x[1], u[0] * self._lightness

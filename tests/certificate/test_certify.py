@@ -154,8 +154,9 @@ def test_for_every_value_of_uncertain_parameters_the_state_stays_in_the_ball(run
     assert "load ∈ [-0.1, 0.1] and mass ∈ [0.9, 1.1]" in words and "converges" not in words
 
 
-def test_one_bad_value_of_a_parameter_refutes(run_of):
-    run = run_of()
+@pytest.mark.parametrize("plant", ["Slider", "Remembering"])
+def test_one_bad_value_of_a_parameter_refutes(run_of, plant):
+    run = run_of(plant)
     assert certify(run, uncertain={"mass": (1, 30)}, seconds=2)["verdict"] == "refuted"
     *start, mass = lac_core.load_certificate(run).proof.witness
     assert played(run, plants.Slider(mass=mass), [start])[1].all()

@@ -184,5 +184,6 @@ def test_a_price_on_curvature_straightens_the_actor():
 
 def test_with_a_basin_hopeless_episodes_have_no_say():
     danger = torch.tensor([[-0.9, 0.02, 1.0]], requires_grad=True)
-    ((safe, close, hopeless),) = torch.autograd.grad(losses.limit_loss(danger, 10).sum(), danger)
+    losses.limit_loss(danger, 10).sum().backward()
+    safe, close, hopeless = danger.grad[0]
     assert close > 1000 * max(safe, hopeless) > 0

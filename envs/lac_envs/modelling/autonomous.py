@@ -1,6 +1,5 @@
 """A model's equations as a proof needs them: without time or noise, and with open parameters."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -51,7 +50,6 @@ def autonomous_graph(model: Any, parameters: Sequence[str] = ()) -> AutonomousGr
     def formula(subject: Any, column: Any) -> list[Any]:
         equations = nominal.on(subject)
         if parameters:
-            # Whatever was worked out from the nominal values has to go.
             subject._forget(keep=())
             vars(subject).update(zip(parameters, column[n:first_action], strict=True))
             equations = subject._equations
@@ -62,8 +60,10 @@ def autonomous_graph(model: Any, parameters: Sequence[str] = ()) -> AutonomousGr
         failed = np.where(np.any(equations.other_failures(after, cost, t)), 1.0, 0.0)
         return [*after, *equations.observe(x, t), failed]
 
+    # A model that has been stepped may keep what it has worked out from the nominal values.
+    unused = type(model)(**vars(model.plant)) if parameters else model
     try:
-        outputs = trace(formula, copy.copy(model), inputs)
+        outputs = trace(formula, unused, inputs)
     except ModelError:
         if not parameters:
             raise

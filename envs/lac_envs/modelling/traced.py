@@ -185,7 +185,7 @@ class _TakesNumpy:
         return wrapped(function(*_plain(arguments), **options))
 
 
-class Array(_TakesNumpy, np.ndarray[Any, Any]):  # type: ignore[misc]
+class Array(_TakesNumpy, np.ndarray[Any, Any]):
     """An array of `Scalar`s and floats."""
 
     def astype(self, dtype: Any, *arguments: Any, **options: Any) -> Any:

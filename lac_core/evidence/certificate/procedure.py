@@ -115,7 +115,8 @@ class Certifier:
         self.report(0, "finding the equilibrium")
         with ThreadPoolExecutor(self.workers) as pool:
             threads = pool, self.workers
-            prover = Prover(problem, tape, threads, began + seconds, earlier and earlier.proof)
+            so_far = earlier.proof if earlier else None
+            prover = Prover(problem, tape, threads, began + seconds, so_far)
             paths = slice_paths(prover, problem)
 
             def certificate(sampling_seconds: float) -> Certificate:

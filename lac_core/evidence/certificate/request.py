@@ -54,9 +54,10 @@ class Request:
         env_kwargs = plain(nested(keywords).get("env_kwargs", {}))
         if not isinstance(env_kwargs, dict):
             raise UsageError("Set a parameter of the plant as env_kwargs.NAME=VALUE.")
+        bounds, uncertain = intervals.values()
         is_unspecified = region is None and not given
         return cls(
-            _region(region), *intervals.values(), env_kwargs, _seconds(seconds), is_unspecified
+            _region(region), bounds, uncertain, env_kwargs, _seconds(seconds), is_unspecified
         )
 
     def as_data(self) -> dict[str, Any]:

@@ -48,15 +48,16 @@ def portrait(
 
     paths = np.empty((0, 0, 2))
     if axes[0] != axes[1] and not at:
-        place = list(itertools.combinations(range(len(low)), 2)).index((min(axes), max(axes)))
-        paths = certificate.paths[place][..., :: 1 if axes[0] < axes[1] else -1]
+        index = list(itertools.combinations(range(len(low)), 2)).index((min(axes), max(axes)))
+        paths = certificate.paths[index][..., :: 1 if axes[0] < axes[1] else -1]
     named = zip(subject.states, subject.units, strict=True)
     labels = [f"{name} ({unit})" if unit else name for name, unit in named]
     margin = np.where(high > low, 0, np.maximum(np.abs(low) / 10, 1e-3))
     shown = np.where(np.abs(through) < 1e-6 * (high - low), 0, through)
     others = [f"{n}={number(shown[i], 3)}" for i, n in enumerate(subject.states) if i not in axes]
+    place = f"at {', '.join(others)}" if others else ""
     return Portrait(
-        title=" ".join(filter(None, (title, others and f"at {', '.join(others)}"))),
+        title=f"{title} {place}".strip(),
         labels=(labels[axes[0]], labels[axes[1]]),
         box=np.stack([low - margin, high + margin])[:, axes],
         classes=classes,

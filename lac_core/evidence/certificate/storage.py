@@ -87,7 +87,7 @@ def _proof(arrays: Mapping[str, Any], data: Mapping[str, Any]) -> Proof:
         list(found.levels())
         return found
 
-    parts = {
+    parts: dict[str, Any] = {
         name.removeprefix("core."): array if array.ndim else float(array)
         for name, array in arrays.items()
         if name.startswith("core.")

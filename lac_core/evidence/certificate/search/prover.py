@@ -32,6 +32,8 @@ _ZONES_SHARE, _ZONES_SECONDS = 0.1, 0.3
 #: held after this many box-steps, and whenever they have trebled.
 _SIGHTS, _FIRST_TRIAL = (1e9, 200, 50, 12), 50_000
 _MOST_STEPS, _TURN_SECONDS = 100_000, 0.5
+#: Simulation may overrun by this much, since without a survey nothing is proved.
+_GRACE_SECONDS = 10.0
 
 
 def prepared_tape(loop: Loop) -> Tape:
@@ -50,7 +52,7 @@ class Prover:
         loop, region, sizes = problem.loop, problem.region, problem.sizes
         self._loop, self._tape, self._threads = loop, tape, threads
         self._wraps, self._widest = wrapping_states(loop), sizes
-        self.simulation = Simulation(loop, self._wraps)
+        self.simulation = Simulation(loop, self._wraps, deadline + _GRACE_SECONDS)
         self._proof = earlier or Proof(None, (), Tree.whole(region), 0, self._wraps)
         self._core, self._zones = self._proof.core, list(self._proof.zones)
         self._steps, self._witness = self._proof.steps, self._proof.witness
@@ -111,10 +113,8 @@ class Prover:
             self.patience, self.region.was_too_slow = min(2 * self.patience, _MOST_STEPS), False
         if self._witness is None and self.region.failing_pieces:
             cells = self.region.failing_pieces.pop()["cells"]
-            rng, starts = (
-                np.random.default_rng(0),
-                centres_and_radii(self.region.cover.box, cells)[0],
-            )
+            starts, _ = centres_and_radii(self.region.cover.box, cells)
+            rng = np.random.default_rng(0)
             points = [self.simulation.corners(np.stack([start] * 2), rng) for start in starts]
             self._seek_witness(np.unique(np.vstack(points), axis=0))
 
@@ -165,10 +165,9 @@ class Prover:
         return bool((box[0] <= goal[0]).all() and (goal[1] <= box[1]).all() and (box != goal).any())
 
     def _advance_zone(self, seconds: float) -> None:
-        box = self._planned[0]
-        zone = self._zone = self._zone or Frontier(
-            self._tape, Tree.whole(box), self._loop.uncertain
-        )
+        if not self._zone:
+            self._zone = Frontier(self._tape, Tree.whole(self._planned[0]), self._loop.uncertain)
+        zone = self._zone
         before = zone.seconds, zone.box_steps
         zone.work(self._course(), *self._threads, seconds)
         self._zone_seconds += zone.seconds - before[0]

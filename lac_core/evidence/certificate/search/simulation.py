@@ -1,6 +1,8 @@
 """Single starts in floating point, which show where to look. They prove nothing."""
 
 import itertools
+import math
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -27,9 +29,10 @@ class Fates(NamedTuple):
 
 
 class Simulation:
-    """Points are [point, state and then parameter]."""
+    """Points are [point, state and then parameter]. None is followed past the `deadline`."""
 
-    def __init__(self, loop: Loop, wraps: tuple[bool, ...]) -> None:
+    def __init__(self, loop: Loop, wraps: tuple[bool, ...], deadline: float = math.inf) -> None:
+        self._deadline = deadline
         graph, self.loop, self.wraps = loop.graph, loop, np.array(wraps)
         point = *graph.state, *graph.parameters
         self._observe = Program.of(point, graph.observation).on_arrays()
@@ -67,17 +70,19 @@ class Simulation:
                 with np.errstate(invalid="ignore"):
                     errors = np.abs(self.errors(points, goal.mean(0)))
                 arrives = (errors <= (goal[1] - goal[0]) / 2).all(1) & ~fails
-            if (ends := fails | arrives | (step == steps)).any():
+            is_last = step == steps or time.monotonic() > self._deadline
+            if (ends := fails | arrives | is_last).any():
                 if fates:
-                    for array, values in zip(fates, (arrives, fails, step, points), strict=True):
-                        array[rows[ends]] = values[ends] if np.ndim(values) else values
+                    done = rows[ends]
+                    fates.arrives[done], fates.fails[done] = arrives[ends], fails[ends]
+                    fates.steps[done], fates.ends[done] = step, points[ends]
                 rows, points = rows[~ends], points[~ends]
             if not len(rows):
                 return
 
     def fates(self, points: Float64, goal: Float64 | None, steps: int) -> Fates:
         flags = np.zeros((2, len(points)), np.bool_)
-        fates = Fates(*flags, np.zeros(len(points), np.intp), points.copy())
+        fates = Fates(flags[0], flags[1], np.zeros(len(points), np.intp), points.copy())
         for _ in self.follow(points, goal, steps, fates):
             pass
         return fates
@@ -91,5 +96,6 @@ class Simulation:
     def corners(self, box: Float64, rng: np.random.Generator) -> Float64:
         low, high = np.hstack([box, self.loop.uncertain])
         if 2 ** len(low) > _MOST_CORNERS:
-            return np.where(rng.random((_MOST_CORNERS, len(low))) < 0.5, low, high)
+            some: Float64 = np.where(rng.random((_MOST_CORNERS, len(low))) < 0.5, low, high)
+            return some
         return np.array(list(itertools.product(*zip(low, high, strict=True))))

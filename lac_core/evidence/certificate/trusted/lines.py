@@ -16,7 +16,8 @@ NOISE = 2.0**-46
 #: Slopes of shorter chords would be mostly rounding.
 _SHORTEST = 2.0**-24
 
-Line = tuple[Any, Any, Any, Any]
+#: Lanes of the value, the slope, the error and the spread.
+Line = Any
 
 
 @merged

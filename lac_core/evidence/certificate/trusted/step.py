@@ -62,8 +62,8 @@ def blank_sets(tape: Tape) -> Sets:
     terms = np.argsort(tape.sources, kind="stable")
     first_uses = np.searchsorted(tape.sources[terms], np.arange(nodes + 1))
     users = np.repeat(np.arange(nodes), np.diff(tape.starts))[terms]
-    arrays: list[Any] = [aligned_zeros((*shape, LANES)) for shape in shapes]
-    sets = Sets(*arrays, first_uses, users, terms)
+    arrays = [aligned_zeros((*shape, LANES)) for shape in shapes]
+    sets = Sets._make([*arrays, first_uses, users, terms])
     sets.forms[range(n), range(SLOPES, SLOPES + n)] = 1
     return sets
 

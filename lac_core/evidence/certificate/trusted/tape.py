@@ -283,7 +283,7 @@ def write_tape(loop: Loop) -> Tape:
     ops, sources, weights, biases = zip(*w.nodes, strict=True)
     counts = [len(each) for each in sources]
     joined = np.array([node for each in sources for node in each], np.int64)
-    longest_sum = max(*counts, np.bincount(joined, minlength=1).max(), inputs)
+    longest_sum = max([*counts, *np.bincount(joined).tolist(), inputs])
     return Tape(
         inputs,
         np.array(ops, np.int64),
