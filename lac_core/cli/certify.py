@@ -88,6 +88,9 @@ class _ProofView(View):
         for group in groups if self.form is Format.LATEX else ():
             sys.stdout.write(f"\n{latex_theorems(group)}")
 
+    def title(self, group: Sequence[Evidence]) -> str:
+        return group[0].run.name if len(group) == 1 else ""
+
     def charts(self, group: Sequence[Evidence]) -> Sequence[Chart]:
         from lac_core.evidence.certificate.view import portraits
 

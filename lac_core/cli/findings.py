@@ -68,8 +68,11 @@ class View:
             from lac_core.reports.plots.figures import save_figure
 
             latest = groups[-1]
-            save_figure(self.charts(latest), self.figure, self.force, latest[0].findings.title)
+            save_figure(self.charts(latest), self.figure, self.force, self.title(latest))
             say(f"Wrote {self.figure}.")
+
+    def title(self, group: Sequence[Evidence]) -> str:
+        return group[0].findings.title
 
     def charts(self, group: Sequence[Evidence]) -> Sequence[Chart]:
         from lac_core.evidence.charts import charts

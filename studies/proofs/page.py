@@ -18,6 +18,7 @@ def publish(bench: Bench) -> Path:
         if not (rows := bench.load(name)):
             continue
         if case.published:
+            share = min(row["volume"] / row["basin"] for row in rows)
             whole = max(row["training_seconds"] + row["proving_seconds"] for row in rows)
             tables["benchmarks"].append(
                 {
@@ -25,7 +26,7 @@ def publish(bench: Bench) -> Path:
                     "Best published": number(case.published),
                     "Proved": at_least(min(column(rows, "volume"))),
                     "On their grid": at_least(min(column(rows, "on_grid"))),
-                    "Of its basin": f"{min(100 * r['volume'] / r['basin'] for r in rows):.1f} %",
+                    "Of its basin": f"{at_least(100 * share, 3)} %",
                     "Training and proof": f"{whole:.0f} s",
                 }
             )
@@ -34,7 +35,7 @@ def publish(bench: Bench) -> Path:
             tables["learned"].append(
                 {
                     "Plant": case.title,
-                    "Preset": f"`{case.preset}`",
+                    "Preset": case.preset,
                     "Seeds proved whole": f"{proved} of {len(rows)}",
                     "Least share": percent(min(column(rows, "share"))),
                     "Longest proof": f"{max(column(rows, 'proving_seconds')):.1f} s",
