@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lac_core.evidence.certificate.tree import Tree
 from lac_envs.conventions import Float64
 
@@ -58,3 +61,6 @@ class Proof:
     wraps: tuple[bool, ...]
     #: A start in the region, and then its parameters, from which a step fails within `steps`.
     witness: Float64 | None = None
+    #: For going on: the search's rank and the horizon of each of the region's open leaves, in the
+    #: tree's order. 0 stands for one that is not known.
+    bookmarks: NDArray[np.uint8] | None = None

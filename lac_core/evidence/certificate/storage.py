@@ -13,7 +13,7 @@ from lac_core.errors import StoreError, UsageError
 from lac_core.evidence.certificate.certificate import Certificate, Progress, Subject
 from lac_core.evidence.certificate.proof import Contraction, Proof, Recurrence
 from lac_core.evidence.certificate.request import Request
-from lac_core.evidence.certificate.tree import MOST_PIECES, Tree
+from lac_core.evidence.certificate.tree import MOST_PIECES, Codes, Tree
 from lac_core.evidence.options import in_words
 from lac_core.evidence.results import FOLDER, Evidence, Findings, plant_digest, save, stored
 from lac_core.store.arrays import load_arrays, save_arrays
@@ -44,9 +44,11 @@ def save_certificate(run: Run, findings: Findings, certificate: Certificate) -> 
     packed: dict[str, Any] = {f"core.{name}": np.float64(value) for name, value in core.items()}
     for name, tree in trees.items():
         packed[f"{name}.box"] = tree.box
-        packed[f"{name}.codes"] = np.frombuffer(zstd.compress(tree.codes.data, 1), np.uint8)
+        packed[f"{name}.codes"] = _packed(tree.codes)
     if proof.witness is not None:
         packed["witness"] = proof.witness
+    if proof.bookmarks is not None:
+        packed["bookmarks"] = _packed(proof.bookmarks)
     data = {
         "format": _FORMAT,
         "policy": findings.policy,
@@ -82,8 +84,7 @@ def read_certificate(run: Run, findings: Findings) -> Certificate:
 
 def _proof(arrays: Mapping[str, Any], data: Mapping[str, Any]) -> Proof:
     def tree(name: str) -> Tree:
-        codes = zstd.ZstdDecompressor().decompress(arrays[f"{name}.codes"].data, 2 * MOST_PIECES)
-        found = Tree(arrays[f"{name}.box"], np.frombuffer(codes, np.uint8))
+        found = Tree(arrays[f"{name}.box"], _unpacked(arrays[f"{name}.codes"]))
         list(found.levels())
         return found
 
@@ -103,7 +104,16 @@ def _proof(arrays: Mapping[str, Any], data: Mapping[str, Any]) -> Proof:
         int(data["steps"]),
         tuple(data["wraps"]),
         arrays.get("witness"),
+        _unpacked(arrays["bookmarks"]).reshape(2, -1) if "bookmarks" in arrays else None,
     )
+
+
+def _packed(codes: Codes) -> Codes:
+    return np.frombuffer(zstd.compress(codes.tobytes(), 1), np.uint8)
+
+
+def _unpacked(packed: Codes) -> Codes:
+    return np.frombuffer(zstd.ZstdDecompressor().decompress(packed.data, 2 * MOST_PIECES), np.uint8)
 
 
 def latest(run: Run, request: Request) -> Evidence | None:

@@ -101,7 +101,9 @@ def _facts(certificate: Certificate) -> Iterator[str]:
                 f"Simulation puts the true share at about {number(100 * progress.estimate, 3)} %."
                 + (f" At least {percent(failing)} is proved to fail." if failing else "")
             )
-        offsets = zip(subject.states, certificate.offsets, subject.units, strict=True)
+        # Digits far below the largest offset's are rounding.
+        shown = certificate.offsets * (abs(certificate.offsets) > 1e-9 * row["offset"])
+        offsets = zip(subject.states, shown, subject.units, strict=True)
         listed = ", ".join(f"{n} {number(v, 2)} {unit}".strip() for n, v, unit in offsets)
         what = "ball's centre" if isinstance(core, Recurrence) else "equilibrium"
         yield f"The {what} lies {number(row['offset'], 3)} from the target: {listed}."

@@ -26,7 +26,12 @@ _CROSSING, _CROSSING_AND_WIDE, _STUCK = 6, 8, 8
 
 class Frontier:
     def __init__(
-        self, tape: Tape, tree: Tree, uncertain: Float64, must_return: bool = False
+        self,
+        tape: Tape,
+        tree: Tree,
+        uncertain: Float64,
+        must_return: bool = False,
+        bookmarks: NDArray[np.uint8] | None = None,
     ) -> None:
         self.cover = Cover(tape, tree, uncertain, must_return)
         self.proved, self.failing = float(tree.share(PROVED)), float(tree.share(FAILING))
@@ -36,10 +41,23 @@ class Frontier:
         self._by_rank: dict[int, list[Pieces]] = defaultdict(list)
         self._varies = np.hstack([tree.box[1] > tree.box[0], uncertain[1] > uncertain[0]])
         self._job_size, first = LANES, 0
+        if bookmarks is None:
+            bookmarks = np.zeros((2, np.count_nonzero(tree.codes == OPEN)), np.uint8)
         for depth, (codes, cells) in enumerate(tree.levels_with_cells()):
-            if (codes == OPEN).any():
-                self._by_rank[depth].append(self.cover.open_pieces(first, codes, cells))
+            pieces = self.cover.open_pieces(first, codes, cells)
+            (ranks, horizons), bookmarks = np.hsplit(bookmarks, [len(pieces)])
+            pieces["horizon"][horizons > 0] = horizons[horizons > 0]
+            self._queue(pieces, np.where(ranks, ranks, np.int16(depth)))
             first += len(codes)
+
+    def bookmarked(self) -> tuple[Tree, NDArray[np.uint8]]:
+        """The tree so far, and what another frontier needs to go on where this one is."""
+        (tree, open_nodes), marks = self.cover.tree(), np.zeros((2, self.cover.size), np.uint8)
+        for rank, waiting in self._by_rank.items():
+            for pieces in waiting:
+                marks[0, pieces["node"]] = min(rank, 255)
+                marks[1, pieces["node"]] = np.where(pieces["horizon"] < 256, pieces["horizon"], 0)
+        return tree, marks[:, open_nodes]
 
     @property
     def is_exhausted(self) -> bool:
@@ -127,9 +145,11 @@ class Frontier:
         is_open, states = (codes == OPEN) & (axes >= 0), pieces["cells"].shape[1]
         ranks = np.rint(depths + pieces["cuts"].sum(1) + handicaps).astype(np.int16)
         halved, refined = ranks[is_open & (axes < states)], ranks[is_open & (axes >= states)]
-        ranks = np.concatenate([np.repeat(halved, 2), refined])
+        self._queue(children, np.concatenate([np.repeat(halved, 2), refined]))
+
+    def _queue(self, pieces: Pieces, ranks: NDArray[np.integer]) -> None:
         for rank in np.unique(ranks).tolist():
-            self._by_rank[rank].append(children[ranks == rank])
+            self._by_rank[rank].append(pieces[ranks == rank])
 
 
 def _handicaps(judgement: Judgement) -> Float64:

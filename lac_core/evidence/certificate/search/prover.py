@@ -70,7 +70,9 @@ class Prover:
         self._widest = np.maximum(sizes, self.survey.reach)
         self.patience = min(2 * self.survey.steps + 100, _MOST_STEPS)
         self._seek_witness(self.survey.failing_starts[:64])
-        self.region = Frontier(self._tape, self._proof.region, loop.uncertain)
+        self.region = Frontier(
+            tape, self._proof.region, loop.uncertain, False, self._proof.bookmarks
+        )
         self._planned = [zone for zone in self.survey.zones if self._holds_the_goal(zone)]
         self._zone: Frontier | None = None
         self._zone_seconds, self._zone_box_steps = 0.0, 0
@@ -120,8 +122,8 @@ class Prover:
 
     def proof(self) -> Proof:
         steps = max(self._steps, self.region.cover.steps)
-        tree = self.region.cover.tree()
-        return Proof(self._core, tuple(self._zones), tree, steps, self._wraps, self._witness)
+        (tree, bookmarks), zones = self.region.bookmarked(), tuple(self._zones)
+        return Proof(self._core, zones, tree, steps, self._wraps, self._witness, bookmarks)
 
     def _course(self, keep: Float64 | None = None, goal: Float64 | None = None) -> Course:
         turns = math.tau * np.array(self._wraps) * (keep is None)
@@ -150,7 +152,7 @@ class Prover:
             until = (time.monotonic() + deadline) / 2
             while not (frontier.is_exhausted or frontier.failing) and time.monotonic() < until:
                 frontier.work(self._course(ball, home), *self._threads, 0.1)
-            if (tree := frontier.cover.tree()).share(PROVED) == 1:
+            if (tree := frontier.cover.tree()[0]).share(PROVED) == 1:
                 self._core = recurrent(self._loop.limits, home, ball, tree)
                 self._steps = max(self._steps, frontier.cover.steps)
                 return
@@ -172,7 +174,7 @@ class Prover:
         zone.work(self._course(), *self._threads, seconds)
         self._zone_seconds += zone.seconds - before[0]
         self._zone_box_steps += zone.box_steps - before[1]
-        if zone.is_exhausted and (tree := zone.cover.tree()).share(PROVED) == 1:
+        if zone.is_exhausted and (tree := zone.cover.tree()[0]).share(PROVED) == 1:
             self._zones.append(tree)
             self._steps = max(self._steps, zone.cover.steps)
             self._zone, self._planned = None, self._planned[1:]

@@ -124,13 +124,15 @@ class Cover:
         self._codes[parents["node"]] = axes
         return np.concatenate([children, refined])
 
-    def tree(self) -> Tree:
-        levels, nodes = [], np.zeros(1, np.uint32)
+    def tree(self) -> tuple[Tree, NDArray[np.uint32]]:
+        """With its open nodes, in its order."""
+        levels, open_nodes, nodes = [], [], np.zeros(1, np.uint32)
         while len(nodes):
             levels.append(self._codes[nodes])
+            open_nodes.append(nodes[levels[-1] == OPEN])
             nodes = np.repeat(self._children[nodes[levels[-1] < OPEN]], 2)
             nodes[1::2] += 1
-        return Tree(self.box, np.concatenate(levels))
+        return Tree(self.box, np.concatenate(levels)), np.concatenate(open_nodes)
 
     def _new(self, count: int) -> NDArray[np.uint32]:
         first, self.size = self.size, self.size + count
