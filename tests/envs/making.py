@@ -7,8 +7,9 @@ import lac_envs  # noqa: F401
 
 IDS = [name for name in gymnasium.registry if name.startswith("lac/")]
 OF_THE_THESIS = ("CartPole", "GRN", "CompGRN", "FetchReach", "PandaReach", "PandaTrack")
-FURTHER = [name for name in IDS if name[4:-3] not in OF_THE_THESIS]
-OF_PYBULLET = [name for name in IDS if "Quad" in name or "Minitaur" in name]
+#: The benchmarks for proofs are a family of their own, which test_benchmarks.py covers.
+FURTHER = [name for name in IDS if name[4:-3] not in OF_THE_THESIS and "/Roa" not in name]
+OF_PYBULLET = [name for name in IDS if "/Quad" in name or "Minitaur" in name]
 
 
 def skip_if_missing(env_id):
