@@ -67,7 +67,7 @@ def test_a_result_goes_stale_with_its_policy(runs, tmp_path):
     make_run(tmp_path, CARTPOLE, 3 * BALANCING, seed=2)
     result = lac("eval", tmp_path, "--stored", "-f", "json")
     assert [row["seed"] for row in json.loads(result.stdout)] == [1]
-    assert "1 result for a policy that has since changed" in result.stderr
+    assert "1 result for a policy or plant that has since changed" in result.stderr
 
 
 def test_infinity_survives_storage_and_damaged_files_are_passed_over(tmp_path):
