@@ -22,7 +22,7 @@ from lac_envs.modelling.trim import usual_sizes
 
 _DRAWN_STARTS = 200
 #: Raise it when a fault in trusted/ is mended, so that no older proof is built on.
-_PROVER = 1
+_PROVER = 2
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,8 @@ def _unary(tape: Tape, sets: Sets, k: int) -> None:
         forms[k, SLOPES + j] = slope * forms[a, SLOPES + j]
         lines[k, BLAME + j] = share * lines[k, BLAME + j]
     forms[k, CENTRE], forms[k, REST] = value, error + abs(slope) * forms[a, REST]
-    forms[k, SIZE] = abs(value) + error + abs(slope) * forms[a, SIZE]
+    # An unknown reach leaves the result undefined, even where the line is flat.
+    forms[k, SIZE] = abs(value) + error + abs(slope) * forms[a, SIZE] + 0.0 * reach
     lines[k, ERROR], lines[k, FIRST], lines[k, FIRST_SPREAD] = error, slope, spread
 
 
