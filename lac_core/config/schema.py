@@ -201,13 +201,13 @@ class Settings(BaseModel):
     basin: float = _setting(
         0.0,
         "For starts of which many cannot be saved: lac-model then lowers the share that fails, at "
-        "this price, and not their distance past the limits. About 10 gives the widest basin.",
+        "this price, and not their distance past the limits. The roa presets use 3 to 10.",
         ge=0,
         le=1000,
     )
     smoothness: float = _setting(
         0.0,
-        "The price on the curvature of lac-model's actor. About 0.01 makes a proof much shorter.",
+        "The price on the curvature of lac-model's actor. The roa presets use 0.0001 to 1.",
         ge=0,
         le=1000,
     )
